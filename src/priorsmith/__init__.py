@@ -1,0 +1,1 @@
+"""Optimal priors, model selection and simulation-based inference."""

@@ -1,0 +1,1 @@
+"""Parameter spaces, weighted points, errors and seeds."""

@@ -1,0 +1,47 @@
+"""The look of every figure, and how it is written."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
+WARNING_COLOUR = "#B03000"
+
+STYLE = {
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 170,
+}
+# Use as `@styled` on a function that makes a Figure; a notebook's own style is left alone.
+styled = mpl.rc_context(STYLE)
+
+
+def text(label: object) -> str:
+    """A user's name as literal text, which matplotlib will not read as mathematics."""
+    return str(label).replace("$", r"\$")
+
+
+def show_warnings(figure: Figure, warnings: Iterable[str]) -> None:
+    """Print a result's warnings under its figure."""
+    width = int(figure.get_figwidth() * 16)
+    lines = [textwrap.fill(f"Warning: {text(warning)}", width) for warning in warnings]
+    if lines:
+        figure.text(0.01, -0.01, "\n".join(lines), color=WARNING_COLOUR, fontsize=8, va="top")
+
+
+def save_figure(figure: Figure, paths: Sequence[str | Path]) -> None:
+    """Write one figure to each path, in the format of its suffix and without a date."""
+    with mpl.rc_context(STYLE):
+        for path in paths:
+            undated = {"CreationDate": None} if str(path).endswith(".pdf") else None
+            figure.savefig(path, bbox_inches="tight", metadata=undated)

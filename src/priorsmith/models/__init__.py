@@ -1,0 +1,1 @@
+"""Models, noise families and simulators."""

@@ -1,0 +1,1 @@
+"""Built-in models: each file here is one `builtin`, made by its `build` function."""

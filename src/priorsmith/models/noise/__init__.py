@@ -1,0 +1,1 @@
+"""Noise families: each file here is one `kind`."""

@@ -1,0 +1,1 @@
+"""Nested sampling on any batched log-likelihood."""

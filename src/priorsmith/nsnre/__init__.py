@@ -1,0 +1,1 @@
+"""Rounds of simulation, ratio estimation and nested sampling."""

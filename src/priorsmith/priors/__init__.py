@@ -1,0 +1,1 @@
+"""The optimal prior, channel capacity and rival priors."""

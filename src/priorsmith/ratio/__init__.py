@@ -1,0 +1,1 @@
+"""Ratio estimators: the only importer of torch and swyft."""

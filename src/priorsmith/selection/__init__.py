@@ -1,0 +1,1 @@
+"""Candidates and their scores: evidence, NML, BIC and information."""

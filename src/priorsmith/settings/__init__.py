@@ -1,0 +1,1 @@
+"""What a study file may say. Imports only pydantic, so that the workflow starts at once."""

@@ -1,0 +1,63 @@
+"""The base of every section of a study file, and numbers as people type them."""
+
+import re
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+
+from priorsmith.core.errors import unknown_name
+
+_DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+_NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})\s*)?")
+
+
+def read_number(value: Any) -> Any:
+    """YAML leaves `1e-3` and `1/10` as text; turn them into numbers, and leave the rest alone."""
+    match = _NUMBER.fullmatch(value) if isinstance(value, str) else None
+    if match is None or Fraction(match[2] or 1) == 0:
+        return value
+    number = Fraction(match[1]) / Fraction(match[2] or 1)
+    if abs(number) >= 2**53:
+        return float(match[1]) / float(match[2] or 1)
+    return int(number) if number.denominator == 1 else float(number)
+
+
+def _require_number(value: Any) -> Any:
+    value = read_number(value)
+    if isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+", value.strip()):
+        raise ValueError(
+            f"'{value}' is ambiguous: write decimals with a point, and no other separator"
+        )
+    if isinstance(value, str | bool):
+        raise ValueError(f"expected a number, not {value!r}")
+    return value
+
+
+_TYPED = (BeforeValidator(_require_number), WithJsonSchema({"type": ["number", "string"]}))
+Number = Annotated[float, Field(allow_inf_nan=False), *_TYPED]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), *_TYPED]
+Count = Annotated[int, Field(ge=1), *_TYPED]
+Whole = Annotated[int, Field(ge=0), *_TYPED]
+
+
+class Settings(BaseModel):
+    """Frozen, and strict about keys. A field's `description` is its help in editors."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if given is None:  # `prior:` with nothing after it
+            return {}
+        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(unknown_name("key", key, cls.model_fields))
+        return given

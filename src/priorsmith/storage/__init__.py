@@ -1,0 +1,1 @@
+"""Versioned files that load without unpickling."""
