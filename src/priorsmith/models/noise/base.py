@@ -1,6 +1,7 @@
 """What a noise family provides. Solvers know a family through this interface alone."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -8,13 +9,27 @@ import numpy as np
 from priorsmith.core.arrays import Array
 
 
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """A rule for summing over the outputs `columns`, which are independent of all the others.
+
+    `nodes` (N, columns) are values of the data, in rising order of their first column.
+    """
+
+    columns: slice
+    nodes: Array
+    log_weights: Array
+
+
 class Noise(ABC):
     """p(x | y), for predictions y and data x, both (..., m).
 
-    The constructor's arguments are the keys under `noise` in a study file.
+    The constructor's arguments are the keys under `noise` in a study file. The four abstract
+    methods are all that a family needs; the rest add checks, speed, or sums in place of sampling.
     """
 
     expects: ClassVar[str] = "finite numbers"
+    normal: ClassVar[bool] = False  # whether embed(x) - embed(y) is standard normal
 
     def accepts(self, predictions: Array) -> Array:
         """(n, m) -> (n,) whether each row is what the family `expects`."""
@@ -49,3 +64,32 @@ class Noise(ABC):
     def mean(self, predictions: Array) -> Array:
         """E[x | y], for drawing predictions over data."""
         return predictions
+
+    def log_likelihood_table(self, data: Array, predictions: Array) -> Array:
+        """log p(x | y) for every pair, (N, m) and (n, m) -> (n, N), with no entry infinite."""
+        rows = [self.log_likelihood(data, prediction) for prediction in predictions]
+        return np.maximum(rows, -1e30)
+
+    def contrast(self, coefficients: Array, data: Array, predictions: Array) -> Array:
+        """Σ_i c_i log p(x_i | y) up to a term free of y, where each row of c adds up to zero.
+
+        (n, N), (N, m) and (n, s, m) -> (n, s).
+        """
+        pairs = zip(predictions, coefficients, strict=True)
+        return np.array([self.log_likelihood_table(data, rows) @ c for rows, c in pairs])
+
+    def draw(self, prediction: Array, normals: Array, rng: np.random.Generator) -> Array:
+        """(N, m) draws at one prediction. A family may make them from the evenly spread normals."""
+        return self.sample(np.broadcast_to(prediction, normals.shape), rng)
+
+    def reach(self, predictions: Array) -> tuple[Array, Array]:
+        """Limits (m,) that data from these (n, m) predictions pass with a chance below 1e-11."""
+        far = np.full(predictions.shape[1], np.inf)
+        return -far, far
+
+    def outcomes(self, low: Array, high: Array, step: float, limit: int) -> list[Outcomes] | None:
+        """Rules for all data from `low` to `high`, at most `step` noise widths apart.
+
+        None if the family has no such rule, or if one would pass `limit` nodes.
+        """
+        return None

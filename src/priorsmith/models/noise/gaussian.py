@@ -5,11 +5,15 @@ from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, finite_array
 from priorsmith.core.errors import InputError
-from priorsmith.models.noise.base import Noise
+from priorsmith.models.noise.base import Noise, Outcomes
+
+_REACH = 7.0  # standard deviations
 
 
 class Gaussian(Noise):
     """x = y + noise of standard deviation `sigma`, or of the given `covariance`."""
+
+    normal = True
 
     def __init__(self, sigma: ArrayLike | None = None, covariance: ArrayLike | None = None) -> None:
         if (sigma is None) == (covariance is None):
@@ -49,6 +53,30 @@ class Gaussian(Noise):
     def log_volume(self, outputs: int) -> float:
         """The log of the data-space volume of a whitened unit cube: ½ log det of the covariance."""
         return float(np.log(np.broadcast_to(self._scale, outputs)).sum())
+
+    def log_likelihood_table(self, data: Array, predictions: Array) -> Array:
+        from scipy.spatial.distance import cdist
+
+        outputs = data.shape[1]
+        table = cdist(self.embed(predictions), self.embed(data), "sqeuclidean")
+        table *= -0.5
+        table -= 0.5 * outputs * np.log(2 * np.pi) + self.log_volume(outputs)
+        return table
+
+    def reach(self, predictions: Array) -> tuple[Array, Array]:
+        spread = self._scale if self._factor is None else np.linalg.norm(self._factor, axis=1)
+        return predictions.min(axis=0) - _REACH * spread, predictions.max(axis=0) + _REACH * spread
+
+    def outcomes(self, low: Array, high: Array, step: float, limit: int) -> list[Outcomes] | None:
+        """The trapezoid rule, for one sigma: whiten any other Gaussian noise first."""
+        spacing = step * self._scale
+        if spacing.ndim or (high - low).max() > limit * spacing:
+            return None
+        rules = []
+        for i, (first, last) in enumerate(zip(low / spacing, high / spacing, strict=True)):
+            nodes = np.arange(np.floor(first), np.ceil(last) + 1)[:, None] * spacing
+            rules.append(Outcomes(slice(i, i + 1), nodes, np.full(len(nodes), np.log(spacing))))
+        return rules
 
 
 def _positive(sigma: ArrayLike | None) -> Array:

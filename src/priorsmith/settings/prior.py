@@ -1,0 +1,64 @@
+"""The `prior` section of a study."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from priorsmith.settings.base import Count, Number, Positive, Settings
+
+SUMMED_TOLERANCE = 1e-6
+SAMPLED_TOLERANCE = 0.01
+CHANNEL_TOLERANCE = 1e-9
+
+Rival = Literal["jeffreys", "uniform", "lognormal", "given", "projected_nml"]
+
+
+class GridSettings(Settings):
+    """A regular grid of predictions, for models with as many outputs as parameters (1 or 2)."""
+
+    spacing: Positive = Field(description="Distance between grid points, in units of the data.")
+    boundary_spacing: Positive | None = Field(
+        None, description="The same along the boundary of the predictions. Default: half."
+    )
+
+
+class LogNormalSettings(Settings):
+    """log θ is normal, cut off at the bounds."""
+
+    mean: Number = Field(0, description="Mean of log θ.")
+    sigma: Positive = Field(1, description="Standard deviation of log θ.")
+
+
+class PriorSettings(Settings):
+    """The prior that maximises the information that the data carry about the parameters."""
+
+    tolerance: Annotated[Positive, Field(ge=1e-12)] | None = Field(
+        None,
+        description="The gap to reach, in nats. Default: 1e-6 where integrals are sums or "
+        "quadratures, 0.01 where they are sampled, 1e-9 for a channel.",
+    )
+    evaluator: Literal["auto", "quadrature", "sampled"] = Field(
+        "auto", description="How integrals over the data are done."
+    )
+    steps: Annotated[Count, Field(le=100_000)] = Field(
+        1000, description="The most steps that the atom solver may take."
+    )
+    max_atoms: Annotated[Count, Field(ge=2, le=5000)] = Field(
+        2000, description="The most atoms that the prior may have."
+    )
+    grid: GridSettings | None = Field(
+        None, description="Start from a regular grid. Default: points 1.5 noise widths apart."
+    )
+    iterations: list[Annotated[Count, Field(le=1_000_000)]] = Field(
+        [30],
+        min_length=1,
+        max_length=12,
+        description="Blahut–Arimoto iterations at which the grid's weights are kept.",
+    )
+    rivals: list[Rival] = Field([], description="Other priors to score beside the optimal one.")
+    lognormal: LogNormalSettings = Field(
+        LogNormalSettings(), description="The shape of the `lognormal` rival."
+    )
+    simulations: Annotated[Count, Field(le=10_000_000)] = Field(
+        10_000, description="For a simulator: the total number of simulations."
+    )
