@@ -1,0 +1,155 @@
+"""Mixtures of ellipsoidal components, fitted to points in the unit cube as proposals."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import gammaln, ndtr, ndtri
+
+from priorsmith.core.arrays import Array
+
+MAX_DEPTH = 6  # at most 64 components
+SPLIT_COST = 4.0  # nats that a split must gain, for having been chosen among many
+EDGE = 2.0**-53  # the cube's faces are this far from the nearest point that is used
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """K Gaussians, or Student's t of `degrees`, in the cube's own coordinates or their probits.
+
+    Probits suit parameters that the data leave free or that have Gaussian priors. The cube suits
+    linear ridges under flat priors. Methods take and return points in the mixture's coordinates.
+    """
+
+    weights: Array  # (K,)
+    means: Array  # (K, d)
+    factors: Array  # (K, d, d), lower Cholesky factors
+    whiteners: Array  # (K, d, d), their inverses
+    probit: bool
+    degrees: float | None = None
+
+    def from_cube(self, unit: Array) -> Array:
+        return _coordinates(unit, self.probit)
+
+    def to_cube(self, points: Array) -> Array:
+        return ndtr(points).clip(EDGE, 1 - EDGE) if self.probit else points
+
+    def with_tails(self, degrees: float) -> "Mixture":
+        return replace(self, degrees=degrees)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        components = rng.choice(len(self.weights), count, p=self.weights)
+        return self.means[components] + self.offsets(components, rng)
+
+    def offsets(self, components: Array, rng: np.random.Generator) -> Array:
+        """(n, d) draws from the components (n,), about zero."""
+        normal = rng.standard_normal((len(components), self.means.shape[1]))
+        if self.degrees is not None:
+            normal /= np.sqrt(rng.chisquare(self.degrees, (len(normal), 1)) / self.degrees)
+        if self.factors[0].size <= 100 and len(self.weights) > 4:
+            return np.einsum("nij,nj->ni", self.factors[components], normal)
+        for k, factor in enumerate(self.factors):
+            members = components == k
+            normal[members] = normal[members] @ factor.T
+        return normal
+
+    def log_components(self, points: Array) -> Array:
+        """(n, d) -> (K, n), the log of each component's weight times its density."""
+        dimension = points.shape[1]
+        white = self.whiteners @ (np.ascontiguousarray(points.T) - self.means[:, :, None])
+        squares = np.einsum("kin,kin->kn", white, white)
+        log_scale = np.log(self.weights) + np.log(self.whiteners.diagonal(0, 1, 2)).sum(axis=1)
+        if self.degrees is None:
+            return log_scale[:, None] - 0.5 * (squares + dimension * np.log(2 * np.pi))
+        nu, power = self.degrees, (self.degrees + dimension) / 2
+        log_scale += gammaln(power) - gammaln(nu / 2) - dimension / 2 * np.log(nu * np.pi)
+        return log_scale[:, None] - power * np.log1p(squares / nu)
+
+    def log_excess(self, points: Array, log_components: Array | None = None) -> Array:
+        """(n,) the log of the cube's uniform density over the mixture's; -inf outside the cube."""
+        terms = self.log_components(points) if log_components is None else log_components
+        top = terms.max(axis=0)
+        log_density = top + np.log(np.exp(np.maximum(terms - top, -50)).sum(axis=0))
+        if self.probit:
+            squares = np.einsum("ni,ni->n", points, points)
+            return -0.5 * (squares + points.shape[1] * np.log(2 * np.pi)) - log_density
+        return np.where(((points > 0) & (points < 1)).all(axis=1), -log_density, -np.inf)
+
+
+def fit_mixture(unit: Array, probit: bool) -> Mixture:
+    """Fit points (n, d) by splitting them in two, again and again, while that predicts better."""
+    points = _coordinates(unit, probit)
+    clusters = _partition(points, _score(points), MAX_DEPTH)[1]
+    mixture = _from_clusters(clusters, probit)
+    for _ in range(2 if len(clusters) > 1 else 0):  # mend what straight cuts divided badly
+        labels = mixture.log_components(points).argmax(axis=0)
+        clusters = [points[labels == k] for k in range(len(mixture.weights))]
+        clusters = [cluster for cluster in clusters if len(cluster) >= _fewest(points.shape[1])]
+        mixture = _from_clusters(clusters, probit) if clusters else mixture
+    return mixture
+
+
+def best_mixture(unit: Array, held_out: Array) -> Mixture:
+    """The fit, in the cube or in probits, that gives the `held_out` points more density."""
+    fits = [fit_mixture(unit, probit) for probit in (False, True)]
+    return min(fits, key=lambda fit: fit.log_excess(fit.from_cube(held_out)).mean())
+
+
+def _coordinates(unit: Array, probit: bool) -> Array:
+    inside = unit.clip(EDGE, 1 - EDGE)
+    return ndtri(inside) if probit else inside
+
+
+def _fewest(dimension: int) -> int:
+    return dimension + 6
+
+
+def _factor(points: Array) -> Array:
+    """The Cholesky factor of the covariance that best predicts a fresh point."""
+    count, dimension = points.shape
+    centred = points - points.mean(axis=0)
+    covariance = centred.T @ centred * ((count + 1) / count / max(count - dimension - 2, 1))
+    ridge = 1e-13 if count > dimension + 2 else 0.1
+    covariance.flat[:: dimension + 1] += ridge * covariance.diagonal() + 1e-30
+    return np.linalg.cholesky(covariance)
+
+
+def _score(points: Array) -> float:
+    """The log density that a component expects to give as many fresh points, up to a constant."""
+    return len(points) * float(np.log(len(points)) - np.log(_factor(points).diagonal()).sum())
+
+
+def _partition(points: Array, score: float, depth: int, patience: int = 2) -> tuple[float, list]:
+    """The best clusters and their score. A ring or a lattice gains only after several splits."""
+    if depth == 0 or len(points) < 2 * _fewest(points.shape[1]):
+        return score, [points]
+    splits = [(points[side], points[~side]) for side in _cuts(points)]
+    scored = [([_score(half) for half in halves], halves) for halves in splits]
+    scores, halves = max(scored, key=lambda entry: sum(entry[0]))
+    patience = 2 if sum(scores) - SPLIT_COST > score else patience - 1
+    if patience < 0:
+        return score, [points]
+    parts = [_partition(*pair, depth - 1, patience) for pair in zip(halves, scores, strict=True)]
+    total = parts[0][0] + parts[1][0] - SPLIT_COST
+    return (total, parts[0][1] + parts[1][1]) if total > score else (score, [points])
+
+
+def _cuts(points: Array) -> list[Array]:
+    """Two ways to divide points: across the longest axis, and at the clearest gap on any axis."""
+    count, fewest = len(points), _fewest(points.shape[1])
+    centred = points - points.mean(axis=0)
+    along = np.hstack([centred, centred @ np.linalg.eigh(centred.T @ centred)[1]])
+    ordered = np.sort(along, axis=0)
+    sizes = np.arange(fewest, count - fewest + 1)[:, None]
+    # Otsu's criterion: the share of an axis's variance that lies between the two sides.
+    between = ordered.cumsum(axis=0)[fewest - 1 : count - fewest] ** 2 / (sizes * (count - sizes))
+    between /= np.einsum("ni,ni->i", along, along) + 1e-300
+    row, axis = np.unravel_index(between.argmax(), between.shape)
+    ranks = along[:, [-1, axis]].argsort(axis=0).argsort(axis=0)
+    return [ranks[:, 0] < count // 2, ranks[:, 1] < fewest + row]
+
+
+def _from_clusters(clusters: list[Array], probit: bool) -> Mixture:
+    sizes = np.array([len(cluster) for cluster in clusters])
+    means = np.array([cluster.mean(axis=0) for cluster in clusters])
+    factors = np.array([_factor(cluster) for cluster in clusters])
+    return Mixture(sizes / sizes.sum(), means, factors, np.linalg.inv(factors), probit)

@@ -1,0 +1,164 @@
+"""Uniform draws from inside a likelihood contour, by moving many Markov chains at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError
+from priorsmith.nested.mixture import Mixture, best_mixture, fit_mixture
+
+LogLikelihood = Callable[[Array], Array]
+
+FORGOTTEN = 0.03  # chains stop once this share of their starting points' variance is left
+MAX_SWEEPS = 60
+MAX_FITTED = 4000  # more points than this do not improve a proposal
+MAX_BATCH = 20_000
+STEP_ACCEPTANCE = 0.3
+
+
+class CountedLikelihood:
+    """A batched log-likelihood, with NaN read as -inf, and a count of its evaluations."""
+
+    def __init__(self, function: LogLikelihood) -> None:
+        self.function = function
+        self.evaluations = 0
+
+    def __call__(self, unit: Array) -> Array:
+        if not len(unit):
+            return np.empty(0)
+        if len(unit) > MAX_BATCH:
+            return np.concatenate([self(part) for part in np.array_split(unit, 2)])
+        values = np.asarray(self.function(unit.copy()), dtype=float)
+        if values.shape != (len(unit),):
+            raise InputError(
+                f"the log-likelihood returned shape {values.shape} for points of shape "
+                f"{unit.shape}; expected ({len(unit)},)"
+            )
+        if np.isposinf(values).any():
+            raise InputError(f"the log-likelihood is +inf at the point {unit[values.argmax()]}")
+        self.evaluations += len(unit)
+        return np.where(np.isnan(values), -np.inf, values)
+
+
+class Walker:
+    """Draws from {log L > threshold}, and keeps its tuning from one contour to the next.
+
+    Both kinds of move are reversible under a mixture fitted to the live points, and a Metropolis
+    test makes them exact. Jumps are fresh draws from the mixture, and carry chains between modes.
+    Steps are Crank-Nicolson moves within one component, and work where the mixture fits badly.
+    """
+
+    def __init__(self, log_likelihood: LogLikelihood, rng: np.random.Generator) -> None:
+        self.log_likelihood = log_likelihood
+        self.rng = rng
+        self.memories: list[float] = []  # for each draw, how much of their starts the chains kept
+        self._probit = False
+        self._step_size = 0.5
+        self._jump_acceptance = 0.4
+
+    def draw(self, live: Array, values: Array, threshold: float, count: int) -> tuple[Array, Array]:
+        """`count` new points and their log-likelihoods, from `live` points uniform in the contour.
+
+        The proposal is fitted to points that start no chain: one that had seen a chain's start
+        would favour leaving it, and the contour's thin parts would empty.
+        """
+        order = self.rng.permutation(len(live))
+        starts, fitted = np.array_split(order, 2)
+        mixture = self._proposal(live[fitted[:MAX_FITTED]], live[starts])
+        starts = np.resize(starts, count)
+        chains = _Chains(self.log_likelihood, mixture, live[starts], values[starts], threshold)
+        for _ in range(MAX_SWEEPS):
+            self._sweep(chains)
+            if chains.memory.mean() < FORGOTTEN:
+                break
+        self.memories.append(float(chains.memory.mean()))
+        return mixture.to_cube(chains.points), chains.values
+
+    def _proposal(self, fitted: Array, held_out: Array) -> Mixture:
+        if len(fitted) < 2:  # nothing shows the contour's shape; short steps must find it
+            fitted = self.rng.random((100 + fitted.shape[1], fitted.shape[1]))
+        if len(self.memories) % 4:
+            return fit_mixture(fitted, self._probit)
+        mixture = best_mixture(fitted, held_out)
+        self._probit = mixture.probit
+        return mixture
+
+    def _sweep(self, chains: "_Chains") -> None:
+        """Jumps while they are often accepted, and mostly steps when they are not."""
+        if self._jump_acceptance > 0.03:
+            needed = np.log(chains.memory.mean() / FORGOTTEN) / self._jump_acceptance
+            jumps, steps = int(np.clip(np.ceil(needed), 1, 8)), 1
+        else:
+            jumps, steps = 1, 6
+        self._jump_acceptance = chains.jump(jumps, self.rng)
+        for _ in range(steps):
+            acceptance = chains.step(self._step_size, self.rng)
+            self._step_size = min(1.0, self._step_size * np.exp(acceptance - STEP_ACCEPTANCE))
+
+
+class _Chains:
+    """Chains in a mixture's coordinates. `memory` is each one's squared tie to its start."""
+
+    def __init__(
+        self,
+        log_likelihood: LogLikelihood,
+        mixture: Mixture,
+        unit: Array,
+        values: Array,
+        threshold: float,
+    ) -> None:
+        self.log_likelihood = log_likelihood
+        self.mixture = mixture
+        self.threshold = threshold
+        self.points = mixture.from_cube(unit)
+        self.values = values
+        self.terms = mixture.log_components(self.points)
+        self.excess = mixture.log_excess(self.points, self.terms)
+        self.memory = np.ones(len(unit))
+
+    def jump(self, repeats: int, rng: np.random.Generator) -> float:
+        """Several independence moves for each chain, in one call; returns their acceptance."""
+        count = len(self.points)
+        proposed = self.mixture.draw(repeats * count, rng)
+        terms = self.mixture.log_components(proposed)
+        excess = self.mixture.log_excess(proposed, terms)
+        values = self._evaluate(proposed, np.isfinite(excess))
+        bids = excess + rng.standard_exponential(len(excess))
+        bids[values <= self.threshold] = -np.inf
+        accepted = 0
+        for rows in np.arange(len(proposed)).reshape(repeats, count):
+            moved = bids[rows] > self.excess
+            taken = rows[moved]
+            self._move(moved, proposed[taken], values[taken], terms[:, taken], excess[taken])
+            self.memory[moved] = 0
+            accepted += len(taken)
+        return accepted / len(proposed)
+
+    def step(self, size: float, rng: np.random.Generator) -> float:
+        """x -> μ + √(1 - β²) (x - μ) + β ξ, in a component drawn by its share of x's density."""
+        count = len(self.points)
+        shares = np.exp(np.maximum(self.terms - self.terms.max(axis=0), -50)).cumsum(axis=0)
+        components = (shares < rng.random(count) * shares[-1]).sum(axis=0)
+        beta = np.minimum(size * np.exp(0.7 * rng.standard_normal((count, 1))), 1)
+        centres = self.mixture.means[components]
+        proposed = centres + np.sqrt(1 - beta**2) * (self.points - centres)
+        proposed += beta * self.mixture.offsets(components, rng)
+        terms = self.mixture.log_components(proposed)
+        excess = self.mixture.log_excess(proposed, terms)
+        values = self._evaluate(proposed, excess + rng.standard_exponential(count) > self.excess)
+        moved = values > self.threshold
+        self._move(moved, proposed[moved], values[moved], terms[:, moved], excess[moved])
+        self.memory[moved] *= 1 - beta[moved, 0] ** 2
+        return float(moved.mean())
+
+    def _evaluate(self, points: Array, wanted: Array) -> Array:
+        values = np.full(len(points), -np.inf)
+        values[wanted] = self.log_likelihood(self.mixture.to_cube(points[wanted]))
+        return values
+
+    def _move(
+        self, moved: Array, points: Array, values: Array, terms: Array, excess: Array
+    ) -> None:
+        self.points[moved], self.values[moved] = points, values
+        self.terms[:, moved], self.excess[moved] = terms, excess

@@ -1,0 +1,70 @@
+"""The `select` section: which candidates to compare, and how hard to work on their scores."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from priorsmith.settings.base import Count, Number, Positive, Settings
+from priorsmith.settings.model import ModelSettings
+
+MAX_CANDIDATES = 200
+
+
+class CandidateSettings(Settings):
+    """A part of a model's parameter space, with a prior on it."""
+
+    prior: Literal["jeffreys", "given", "optimal"] = Field(
+        "jeffreys",
+        description="The prior on the free parameters; `given` is the distributions under "
+        "`parameters`.",
+    )
+    fix: dict[str, Number] = Field({}, description="Parameters held at these values.")
+    tie: list[Annotated[list[str], Field(min_length=2)]] = Field(
+        [], description="Groups of parameters that are equal, such as [[a, b]]."
+    )
+    points: Annotated[list[dict[str, Number]], Field(min_length=1, max_length=10_000)] | None = (
+        Field(None, description="A set of points of equal weight, in place of a continuous prior.")
+    )
+    model: ModelSettings | None = Field(
+        None, description="Another model of the same data, in place of the study's."
+    )
+
+    @model_validator(mode="after")
+    def _points_are_their_own_prior(self) -> Self:
+        if self.points is not None and self.prior != "jeffreys":
+            raise ValueError("`points` have equal weights, and take no `prior`")
+        return self
+
+
+class SelectSettings(Settings):
+    """Score and compare candidate models."""
+
+    candidates: dict[str, CandidateSettings] = Field(
+        {},
+        max_length=MAX_CANDIDATES,
+        description="The candidates, by name. With none, the full model and its faces.",
+    )
+    automatic: list[Literal["faces", "optimal"]] = Field(
+        [],
+        description="Candidates to add: `faces` holds each parameter at each bound in turn; "
+        "`optimal` is the optimal prior and the faces that hold its weight.",
+    )
+    bic_m: Positive | None = Field(
+        None, description="The m of BIC's d log m. By default, the number of data."
+    )
+    live_points: Count | None = Field(
+        None,
+        ge=50,
+        le=100_000,
+        description="Live points of the nested sampler. By default 500, plus 50 a parameter.",
+    )
+    starts: Count = Field(
+        64, le=10_000, description="Starting points of the search for each best fit."
+    )
+    maps: bool = Field(True, description="Whether to map the preferred candidate over the data.")
+    simulations: Count = Field(
+        20_000,
+        ge=100,
+        le=10_000_000,
+        description="The total budget, where the candidates are simulators.",
+    )
