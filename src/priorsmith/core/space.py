@@ -141,7 +141,7 @@ def _bounds(name: str, entry: Any) -> tuple[float, float]:
         raise InputError(message) from error
     if not (np.isfinite([lower, upper]).all() and lower < upper):
         raise InputError(
-            f"parameter '{name}': bounds must be finite with the lower first, not [{lower}, {upper}]"
+            f"parameter '{name}': bounds must be finite, lower first, not [{lower}, {upper}]"
         )
     return lower, upper
 

@@ -1,8 +1,9 @@
 """A model known only by its draws, which are made in seeded chunks."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -15,6 +16,7 @@ from priorsmith.core.progress import progress
 from priorsmith.core.seeds import child_seed
 from priorsmith.core.space import Space, as_space
 from priorsmith.models.function import UserFunction
+from priorsmith.models.swyft_simulator import SwyftFunction, is_swyft_simulator
 
 FIRST_CHUNK = 3  # small, so that a faulty simulator shows itself at once
 CHUNKS_PER_BATCH = 40
@@ -22,32 +24,53 @@ CHUNKS_PER_BATCH = 40
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """The unit of work and of storage: points (n, d) and the seed of their noise."""
+    """Points (n, d) to simulate, and the seed of their noise: the unit of work and of storage."""
 
     theta: Array
     seed: int
 
 
 class Simulator:
-    """`simulate(theta, rng, **args)` maps (n, d) to (n, m). A row with NaN or infinity failed."""
+    """`simulate(theta, rng, **args)` maps (n, d) to (n, m). A row with NaN or infinity failed.
+
+    `simulate` may also be a `swyft.Simulator`, or its class, which is then made from `args`.
+    """
 
     def __init__(
         self,
-        simulate: Callable[..., Any],
+        simulate: Any,
         parameters: Space | Mapping[str, Any],
         *,
         args: Mapping[str, Any] | None = None,
         vectorized: bool = True,
+        chunk_size: int | None = None,
+        nodes: Mapping[str, str | None] | None = None,
     ) -> None:
-        self.function = UserFunction(simulate, dict(args or {}), vectorized)
         self.space = as_space(parameters)
+        self.chunk_size = chunk_size
+        if is_swyft_simulator(simulate):
+            graph = simulate(**(args or {})) if isinstance(simulate, type) else simulate
+            simulate = SwyftFunction(graph, self.space.names, **(nodes or {}))
+            args, vectorized = None, False
+        self.function = UserFunction(simulate, dict(args or {}), vectorized)
 
     def __repr__(self) -> str:
         return f"Simulator({self.function.name}, {self.space})"
 
     def run(self, theta: Array, seed: int) -> Array:
         """One simulation (n, m) at each point. Give each batch a seed of its own."""
-        chunks = self.chunks(theta, seed)
+        return self.run_share(Chunk(theta, seed), 1, 1)[1]
+
+    def run_share(self, request: Chunk, part: int, parts: int) -> tuple[Array, Array]:
+        """Points and data of share `part`, from 1 to `parts`. The shares in order equal `run`."""
+        chunks = self.chunks(request.theta, request.seed)
+        chunks = chunks[
+            (len(chunks) * (part - 1) + parts - 1) // parts : (len(chunks) * part + parts - 1)
+            // parts
+        ]
+        if not chunks:
+            return np.empty((0, self.space.dimension)), np.empty((0, 0))
+        theta = np.concatenate([chunk.theta for chunk in chunks])
         results = []
         with progress("simulating", len(theta), "simulation") as bar:
             for data in self.run_chunks(chunks):
@@ -58,13 +81,19 @@ class Simulator:
             raise InputError(
                 f"{self.function.name} returned rows of {widths[0]} and of {widths[1]} numbers"
             )
-        return np.concatenate(results)
+        return theta, np.concatenate(results)
 
     def chunks(self, theta: Array, seed: int) -> list[Chunk]:
         """The split depends on the batch's size alone, so that no result depends on the cores."""
-        size = -(-len(theta) // CHUNKS_PER_BATCH)
+        if not len(theta):
+            return []
+        size = self.chunk_size or -(-len(theta) // CHUNKS_PER_BATCH)
         edges = [0, *range(FIRST_CHUNK, len(theta), size), len(theta)]
         return [Chunk(theta[a:b], child_seed(seed, "chunk", a)) for a, b in pairwise(edges)]
+
+    def try_first_chunk(self, theta: Array, seed: int) -> Array:
+        """The first few rows of `run(theta, seed)`. With a store, they are not simulated twice."""
+        return next(self.run_chunks(self.chunks(theta, seed)[:1]))
 
     def run_chunks(self, chunks: list[Chunk]) -> Iterator[Array]:
         return map(self.run_chunk, chunks)
@@ -80,8 +109,12 @@ def _seeded_global_state(seed: int) -> Iterator[None]:
     numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
     np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
     random.seed(seed)
+    torch = sys.modules.get("torch")
     try:
-        yield
+        with torch.random.fork_rng(devices=[]) if torch else nullcontext():
+            if torch:
+                torch.default_generator.manual_seed(seed)
+            yield
     finally:
         np.random.set_state(numpy_state)  # noqa: NPY002
         random.setstate(python_state)

@@ -4,7 +4,15 @@ import re
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from priorsmith.core.errors import unknown_name
 
@@ -23,12 +31,14 @@ def read_number(value: Any) -> Any:
     return int(number) if number.denominator == 1 else float(number)
 
 
+def refuse_decimal_comma(value: Any) -> None:
+    if isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", value.strip()):
+        raise ValueError(f"'{value}' is ambiguous: write decimals with a point, and no commas")
+
+
 def _require_number(value: Any) -> Any:
+    refuse_decimal_comma(value)
     value = read_number(value)
-    if isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+", value.strip()):
-        raise ValueError(
-            f"'{value}' is ambiguous: write decimals with a point, and no other separator"
-        )
     if isinstance(value, str | bool):
         raise ValueError(f"expected a number, not {value!r}")
     return value
@@ -39,6 +49,18 @@ Number = Annotated[float, Field(allow_inf_nan=False), *_TYPED]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), *_TYPED]
 Count = Annotated[int, Field(ge=1), *_TYPED]
 Whole = Annotated[int, Field(ge=0), *_TYPED]
+
+
+def _require_folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w([\w .+-]{0,98}[\w+-])?", name) or ".." in name:
+        raise ValueError(
+            f"'{name}' names a folder: use up to 100 letters, digits, spaces and _ + - . "
+            "(no '/' or '..'), starting with a letter or digit"
+        )
+    return name
+
+
+FolderName = Annotated[str, AfterValidator(_require_folder_name)]
 
 
 class Settings(BaseModel):

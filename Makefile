@@ -1,0 +1,38 @@
+PYTHON ?= python3
+CORES ?= 2
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: results test lint test-slurm test-install peers schema
+
+results: $(INSTALLED)
+	$(BIN)/snakemake --cores $(CORES)
+
+test: lint
+	$(BIN)/pytest -n $(CORES) --dist worksteal -m "not slurm and not install"
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Needs root and Debian's slurmctld, slurmd, slurm-client and munge.
+test-slurm: $(INSTALLED)
+	tests/slurm/with-slurm $(BIN)/pytest -m slurm
+
+# Installs the wheel, and the git URL, each into a new environment.
+test-install: $(INSTALLED)
+	$(BIN)/pytest -m install
+
+# The other tools that benchmarks/ compares with.
+peers: $(INSTALLED)
+	$(BIN)/pip install -c constraints.txt -e ".[peers]"
+
+schema: $(INSTALLED)
+	$(BIN)/priorsmith schema > config/schema.json
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[test]"
+	touch $@

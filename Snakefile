@@ -1,0 +1,37 @@
+"""With no --configfile, this redraws the figures of the two sources from config/."""
+
+from priorsmith.pipeline.hooks import after_jobs, before_jobs, load_plan
+from priorsmith.pipeline.plan import ROOT
+
+plan = load_plan(workflow)
+ENVIRONMENT = str(ROOT / "environment.yml")
+
+# Each file of rules adds what it makes: for the user's studies, and for the sources' figures.
+targets = []
+paper_targets = []
+
+
+wildcard_constraints:
+    study=plan.pattern(),
+
+
+include: "workflow/rules/simulate.smk"
+include: "workflow/rules/prior.smk"
+include: "workflow/rules/select.smk"
+include: "workflow/rules/infer.smk"
+include: "workflow/rules/learned.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        targets,
+        paper_targets if plan.settings.paper else [],
+
+
+onstart:
+    before_jobs(workflow, plan)
+
+
+onsuccess:
+    after_jobs(plan)

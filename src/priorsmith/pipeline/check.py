@@ -1,0 +1,72 @@
+"""Loads a study's data and tries its functions on a few points, before any long job."""
+
+import importlib
+import json
+import sys
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from io import StringIO
+
+from priorsmith.core.errors import InputError
+from priorsmith.core.seeds import generator
+from priorsmith.pipeline.job import Job, use_one_thread
+from priorsmith.pipeline.plan import Plan
+from priorsmith.settings.study import validate
+from priorsmith.study.build import under
+from priorsmith.study.tables import read_matrix, read_samples
+
+TRIAL_POINTS = 7
+
+
+def check_studies(plan: Plan, names: Iterable[str]) -> dict[str, str]:
+    """A line on each study's model. Raises InputError at the first fault."""
+    use_one_thread()
+    with redirect_stdout(StringIO()):
+        return {name: _check_study(plan, name) for name in names}
+
+
+def _check_study(plan: Plan, name: str) -> str:
+    study = plan.studies[name]
+    job = Job(plan.describe(name, "", [*type(study).model_fields, "store"]))
+    with under(f"study '{name}'"):
+        description = _check_model(job)
+        for section in ("infer", "prior", "select"):
+            if section in study.sections:
+                with under(section):
+                    importlib.import_module(f"priorsmith.pipeline.checks.{section}").check(job)
+    return description
+
+
+def _check_model(job: Job) -> str:
+    settings, observation = job.model_settings, job.observation()
+    if settings.channel:
+        with under("model.channel"):
+            return "a channel of {} inputs and {} outputs".format(
+                *read_matrix(settings.channel).shape
+            )
+    if settings.samples:
+        with under("model.samples"):
+            inputs, responses = read_samples(settings.samples)
+        return f"{len(responses)} measured responses to {len(set(inputs) - {''})} inputs"
+    if settings.simulate:  # its sections try it, on points that they will use
+        return f"a simulator of {', '.join(job.simulator().space.names)}"
+    model = job.model()
+    with under("model"):
+        # With two sizes of batch, a transposed result cannot slip through.
+        for count in (TRIAL_POINTS, 1):
+            model.predict(model.space.sample(count, generator(0, "check")))
+    if observation is not None:
+        model.checked_observation(observation)
+    return f"{model.outputs} outputs from {', '.join(model.space.names)}"
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    try:
+        check_studies(Plan(validate(request["settings"])), request["names"])
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""What happens around the jobs of a run: the plan, the check before, the warnings after."""
+
+import fcntl
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import IO, Any
+
+from priorsmith.core.errors import InputError
+from priorsmith.pipeline.plan import Plan, read_settings
+
+_held_locks: list[IO[str]] = []
+
+
+def load_plan(workflow: Any) -> Plan:
+    """Reads the study files anew: Snakemake's own reading hides keys that stand twice."""
+    try:
+        return Plan(
+            read_settings(workflow.overwrite_configfiles, dict(workflow.config_settings.config))
+        )
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+def before_jobs(workflow: Any, plan: Plan) -> None:
+    """Refuse a second run, or a faulty study, while earlier results are still untouched."""
+    _lock_folder()
+    waiting = {job.wildcards.get("study") for job in workflow.dag.needrun_jobs()}
+    names = [name for name in plan.studies if name in waiting]
+    request = json.dumps({"settings": plan.settings.model_dump(mode="json"), "names": names})
+    # In a process of its own, so that the user's code cannot disturb Snakemake's.
+    command = [sys.executable, "-P", "-m", "priorsmith.pipeline.check"]
+    if names and subprocess.run(command, input=request, text=True, check=False).returncode:
+        sys.exit(1)
+
+
+def after_jobs(plan: Plan) -> None:
+    for name, warning in saved_warnings(plan):
+        print(f"Warning: study '{name}': {warning}", file=sys.stderr)
+
+
+def saved_warnings(plan: Plan) -> list[tuple[str, str]]:
+    return [
+        (name, f"{section}: {warning}")
+        for name, study in plan.settings.studies.items()
+        for section in study.sections
+        if (path := Path("results", name, section, "summary.json")).exists()
+        for warning in json.loads(path.read_bytes())["warnings"]
+    ]
+
+
+def _lock_folder() -> None:
+    """Snakemake's own lock lets a second run through if it makes other files."""
+    lock = Path(".snakemake", "priorsmith.lock").open("w")  # noqa: SIM115
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        sys.exit(
+            "Error: another run is working in this folder. Wait for it, or use another folder."
+        )
+    except OSError:  # some cluster file systems have no locks; Snakemake's still holds
+        return
+    _held_locks.append(lock)

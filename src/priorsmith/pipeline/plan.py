@@ -1,0 +1,118 @@
+"""What the Snakefile knows: the studies to run, and what each job depends on."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from priorsmith.core.errors import InputError
+from priorsmith.pipeline.fingerprints import code_hash, input_hashes, plugin_files, simulator_key
+from priorsmith.settings.model import ModelKind
+from priorsmith.settings.study import Study, StudyFile, validate
+from priorsmith.settings.yaml_file import merged, read_yaml
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the Snakefile inside the package; a checkout has it at the top.
+ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+
+
+def read_settings(
+    files: Sequence[str | Path], overrides: dict[str, Any] | None = None
+) -> StudyFile:
+    """The user's study files, or with none given, those of the two sources."""
+    defaults = [] if files else [{"paper": True}]
+    layers = [read_yaml(file) for file in files or sorted((ROOT / "config").glob("*.yaml"))]
+    settings = validate(merged([*defaults, *layers, overrides or {}]))
+    if any(name.casefold() == "paper" for name in settings.studies):
+        raise InputError("study 'paper': that name is kept for the sources' figures")
+    return settings
+
+
+class Plan:
+    """`studies` has every study by name, with the variants of sweeps and designs."""
+
+    def __init__(self, settings: StudyFile) -> None:
+        self.settings = settings
+        self.studies: dict[str, Study] = settings.expanded()
+        self._dumps = {name: study.model_dump(mode="json") for name, study in self.studies.items()}
+
+    def names(self, section: str, *kinds: ModelKind) -> list[str]:
+        """The user's own studies that have `section`, and a model of one of `kinds` if any."""
+        return [name for name in self._having(section, kinds) if name in self.settings.studies]
+
+    def pattern(self, section: str | None = None, *kinds: ModelKind) -> str:
+        """A wildcard constraint that matches such studies, and their variants."""
+        return "|".join(map(re.escape, self._having(section, kinds))) or "(?!)"
+
+    def variants(self, name: str, section: str) -> list[str]:
+        """The studies behind a `sweep` or `design`, in the user's order."""
+        return [
+            f"{name}/{section}/{label}" for label in getattr(self.studies[name], section).changes()
+        ]
+
+    def job(
+        self, script: str, *keys: str, without: Iterable[str] = (), study: str | None = None
+    ) -> Callable[[Any], dict[str, Any]]:
+        """A rule's `params.job`: all that its script may read, so that any change reruns it.
+
+        `keys` are dotted paths into the study, less those in `without`.
+        """
+
+        def describe(wildcards: Any) -> dict[str, Any]:
+            return self.describe(study or wildcards.get("study"), script, keys, without)
+
+        return describe
+
+    def describe(
+        self, name: str | None, script: str, keys: Iterable[str], without: Iterable[str] = ()
+    ) -> dict[str, Any]:
+        keys = list(keys)
+        dump = self._dumps[name] if name else {}
+        settings = merged(_only(dump, key.split(".")) for key in keys if key != "store")
+        for key in without:
+            settings = _except(settings, key.split("."))
+        scripts = [ROOT / "workflow" / "scripts" / f"{script}.py"] if script else []
+        job = {
+            "study": name,
+            "settings": settings,
+            "inputs": input_hashes(settings),
+            "code": code_hash(*scripts, *plugin_files(settings)),
+        }
+        return job | ({"store": self.store_folders(name)} if name and "store" in keys else {})
+
+    def store_folders(self, name: str) -> dict[str, str]:
+        """Where the simulations go: of the study's model (""), and of each candidate's own."""
+        study = self.studies[name]
+        candidates = study.select.candidates if study.select else {}
+        models = {"": study.model} | {
+            key: entry.model for key, entry in candidates.items() if entry.model
+        }
+        return {
+            label: str(
+                Path(
+                    self.settings.store,
+                    simulator_key(model.model_dump(mode="json", exclude_defaults=True)),
+                )
+            )
+            for label, model in models.items()
+        }
+
+    def _having(self, section: str | None, kinds: tuple[ModelKind, ...]) -> list[str]:
+        return [
+            name
+            for name, study in self.studies.items()
+            if (section is None or getattr(study, section) is not None)
+            and (not kinds or study.model.kind in kinds)
+        ]
+
+
+def _only(tree: Any, path: list[str]) -> Any:
+    if not path or tree is None:
+        return tree
+    return {path[0]: _only(tree[path[0]], path[1:])}
+
+
+def _except(tree: dict[str, Any], path: list[str]) -> dict[str, Any]:
+    if len(path) == 1:
+        return {key: value for key, value in tree.items() if key != path[0]}
+    return tree | {path[0]: _except(tree[path[0]], path[1:])} if tree.get(path[0]) else tree

@@ -1,0 +1,106 @@
+"""The `model` of a study."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
+
+from priorsmith.settings.base import Count, Number, Settings
+from priorsmith.settings.data import Argument, SamplesFile, TableFile
+
+MAX_PARAMETERS = 1000
+ModelKind = Literal["likelihood", "simulator", "channel", "samples"]
+
+# The keys that each form of model needs, and those that it may have besides.
+_CALLED = {"args", "vectorized", "depends", "chunk_size"}
+_FORMS: dict[str, tuple[set[str], set[str]]] = {
+    "predict": ({"parameters", "noise"}, _CALLED),
+    "simulate": ({"parameters"}, _CALLED | {"nodes"}),
+    "builtin": (set(), {"args", "parameters", "noise", "chunk_size"}),
+    "channel": (set(), set()),
+    "samples": (set(), set()),
+}
+
+
+class OpenSettings(Settings):
+    """A name, and arguments that are checked against whatever it names."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Argument] = Field(init=False)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.__pydantic_extra__
+
+
+class DistributionSettings(OpenSettings):
+    distribution: str = Field(description="A scipy.stats name; its arguments go beside it")
+
+
+class NoiseSettings(OpenSettings):
+    kind: str = Field(description="The noise family; its arguments go beside it")
+
+
+class SwyftNodes(Settings):
+    parameters: str | None = Field(None, description="The node that holds theta")
+    data: str | None = Field(None, description="The node that holds the data")
+
+
+def _parameter_form(given: Any) -> str:
+    return "(named)" if isinstance(given, dict | DistributionSettings) else "(bounds)"
+
+
+Parameter = Annotated[
+    Annotated[tuple[Number, Number], Tag("(bounds)")]
+    | Annotated[DistributionSettings, Tag("(named)")],
+    Discriminator(_parameter_form),
+]
+
+
+class ModelSettings(Settings):
+    """Exactly one of `predict`, `simulate`, `channel`, `samples` and `builtin`."""
+
+    predict: str | None = Field(None, description="file.py:function, from (n, d) to (n, m)")
+    simulate: str | None = Field(None, description="file.py:function, or a swyft.Simulator")
+    channel: TableFile | None = Field(None, description="A matrix p(x | input), one row per input")
+    samples: SamplesFile | None = Field(None, description="Measured inputs and responses")
+    builtin: str | None = Field(None, description="The name of a built-in model")
+    args: dict[str, Argument] = Field({}, description="Keyword arguments of the function")
+    parameters: dict[str, Parameter] = Field(
+        {},
+        max_length=MAX_PARAMETERS,
+        description="[lower, upper] or a distribution for each, in the order of theta's columns",
+    )
+    noise: NoiseSettings | None = Field(None, description="How predictions become data")
+    vectorized: bool = Field(True, description="False if the function takes one point at a time")
+    depends: list[str] = Field([], description="Files or folders that the function reads itself")
+    chunk_size: Count | None = Field(None, description="Simulations per stored chunk")
+    nodes: SwyftNodes | None = Field(None, description="Node names in a swyft.Simulator's graph")
+
+    @field_validator("predict", "simulate")
+    @classmethod
+    def _names_a_function(cls, reference: str | None) -> str | None:
+        if reference is not None and not all(reference.rpartition(":")):
+            raise ValueError(
+                f"expected file.py:function or package.module:function, not '{reference}'"
+            )
+        return reference
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        given = set(self.model_dump(exclude_defaults=True))
+        forms = [form for form in _FORMS if form in given]
+        if len(forms) != 1:
+            found = " and ".join(forms) or "none"
+            raise ValueError(f"a model has exactly one of {', '.join(_FORMS)}; this has {found}")
+        needed, optional = _FORMS[forms[0]]
+        if missing := needed - given:
+            raise ValueError(f"`{forms[0]}` needs `{min(missing)}`")
+        if unused := given - needed - optional - set(forms):
+            raise ValueError(f"`{min(unused)}` has no meaning beside `{forms[0]}`")
+        return self
+
+    @property
+    def kind(self) -> ModelKind:
+        if self.predict or self.builtin:
+            return "likelihood"
+        return "simulator" if self.simulate else "channel" if self.channel else "samples"

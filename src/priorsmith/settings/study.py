@@ -1,0 +1,137 @@
+"""A whole study file."""
+
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from priorsmith.core.errors import InputError
+from priorsmith.settings.base import FolderName, Settings, Whole
+from priorsmith.settings.data import Observation
+from priorsmith.settings.infer import InferSettings
+from priorsmith.settings.model import ModelSettings
+from priorsmith.settings.prior import PriorSettings
+from priorsmith.settings.select import SelectSettings
+from priorsmith.settings.variants import Changes, DesignSettings, SweepSettings
+
+SECTIONS = ("prior", "select", "infer", "sweep", "design")
+MAX_STUDIES = 1000
+
+
+class Study(Settings):
+    """A model, perhaps an observation, and the sections to run."""
+
+    model: ModelSettings
+    observation: Observation | None = Field(None, description="A list, a file, or {file, column}")
+    seed: Whole | None = Field(None, description="Replaces the file's seed for this study")
+    prior: PriorSettings | None = Field(None, description="Find the optimal prior")
+    select: SelectSettings | None = Field(None, description="Score candidate models")
+    infer: InferSettings | None = Field(None, description="Infer the parameters by NSNRE")
+    sweep: SweepSettings | None = Field(
+        None, description="The optimal prior at each of some values"
+    )
+    design: DesignSettings | None = Field(None, description="Rank experiments by information")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_sections(cls, given: Any) -> Any:
+        """`prior:` with nothing after it asks for that section."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: {} if key in SECTIONS and value is None else value for key, value in given.items()
+        }
+
+    @model_validator(mode="after")
+    def _sections_fit_model(self) -> Self:
+        if not self.sections:
+            raise ValueError(f"nothing to run: add one of {', '.join(SECTIONS)}")
+        if self.model.kind in ("channel", "samples") and self.sections != ["prior"]:
+            raise ValueError(
+                f"`{self.sections[-1]}` needs a model with parameters, not `{self.model.kind}`"
+            )
+        if self.infer and self.observation is None:
+            raise ValueError("`infer` needs an `observation`")
+        return self
+
+    @property
+    def sections(self) -> list[str]:
+        return [section for section in SECTIONS if getattr(self, section) is not None]
+
+    def variants(self, section: str) -> dict[str, "Study"]:
+        """The studies that `sweep` or `design` stands for, by label. Each has only a `prior`."""
+        varied = getattr(self, section)
+        changes = varied.changes() if varied else {}
+        return {label: self._varied(change) for label, change in changes.items()}
+
+    def _varied(self, changes: Changes) -> "Study":
+        model = self.model.model_dump(mode="json", exclude_defaults=True)
+        for part, values in changes.items():
+            model[part] = (
+                values if "kind" in values and part == "noise" else model.get(part, {}) | values
+            )
+        if self.model.builtin and "kind" not in model.get("noise", {"kind": None}):
+            raise InputError("a built-in model's noise is among its `args`: vary args.KEY")
+        return Study.model_validate({"model": model, "seed": self.seed, "prior": self.prior})
+
+
+class StudyFile(Settings):
+    """The settings of a run."""
+
+    studies: dict[FolderName, Study] = Field(min_length=1, max_length=MAX_STUDIES)
+    seed: Whole = Field(0, description="The same seed gives the same numbers")
+    store: str = Field("simulations", description="The folder that keeps every simulation")
+    paper: bool = Field(False, description="Also draw the sources' figures, from config/")
+
+    @field_validator("studies")
+    @classmethod
+    def _distinct_folders(cls, studies: dict[str, Study]) -> dict[str, Study]:
+        folded = [name.casefold() for name in studies]
+        for name in studies:
+            if folded.count(name.casefold()) > 1:
+                raise ValueError(
+                    f"'{name}' and another name differ only by case, and may share a folder"
+                )
+        return studies
+
+    def expanded(self) -> dict[str, Study]:
+        """Every study with its seed, and each variant, named like `NAME/sweep/LABEL`."""
+        studies = {}
+        for name, study in self.studies.items():
+            studies[name] = study.model_copy(
+                update={"seed": self.seed if study.seed is None else study.seed}
+            )
+            for section in ("sweep", "design"):
+                try:
+                    variants = studies[name].variants(section)
+                except (ValidationError, InputError) as error:
+                    raise InputError(f"study '{name}': {section}: {explain(error)}") from error
+                studies |= {f"{name}/{section}/{label}": entry for label, entry in variants.items()}
+        return studies
+
+
+def validate(given: dict[str, Any]) -> StudyFile:
+    try:
+        return StudyFile.model_validate(given)
+    except ValidationError as error:
+        raise InputError(explain(error)) from error
+
+
+def explain(error: ValueError) -> str:
+    """One line for each fault, naming the study and the key."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    lines = []
+    for fault in error.errors():
+        path = [
+            f"entry {step + 1}" if isinstance(step, int) else step
+            for step in fault["loc"]
+            if not str(step).startswith(("(", "["))
+        ]
+        study = ""
+        if path[:1] == ["studies"] and len(path) > 1:
+            study, path = f"study '{path[1]}'", path[2:]
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] != "value_error" and not isinstance(fault["input"], dict):
+            cause += f" (given: {str(fault['input'])[:60]})"
+        lines.append(": ".join(part for part in (study, ".".join(path), cause) if part))
+    return "\n".join(lines[:10])

@@ -1,0 +1,96 @@
+"""Reads a study file's YAML more strictly than Snakemake does."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from priorsmith.core.errors import InputError, require_within
+from priorsmith.core.text import read_text
+
+MAX_BYTES = 5_000_000
+MAX_VALUES = 1_000_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Keys stay text, no key may repeat, and `010` is ten."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        self.flatten_mapping(node)
+        return {str(key.value): self.construct_object(value, deep) for key, value in node.value}
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, value in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                raise InputError(
+                    f"the key '{name}' stands twice, on lines {lines[name]} and {line}"
+                )
+            if node.flow_style and name[:1].isdigit() and value.value == "":
+                raise InputError(
+                    f"line {line}: ',{name}' looks like a decimal comma; write a point"
+                )
+            lines[name] = line
+        return node
+
+    def compose_sequence_node(self, anchor: Any) -> yaml.SequenceNode:
+        """`[0,5, 1,5]` would be read as four numbers."""
+        node = super().compose_sequence_node(anchor)
+        pairs = list(zip(node.value, node.value[1:], strict=False))
+        touching = [(a, b) for a, b in pairs if b.start_mark.index - a.end_mark.index == 1]
+        for a, b in touching if len(touching) < len(pairs) else []:
+            if re.fullmatch(r"[-+]?\d+,\d+", typed := f"{a.value},{b.value}"):
+                raise InputError(
+                    f"line {a.start_mark.line + 1}: '{typed}' is ambiguous; "
+                    "write decimals with a point, and a space after each comma"
+                )
+        return node
+
+
+def _decimal_integer(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> int | str:
+    digits = node.value.replace("_", "")
+    return int(digits) if re.fullmatch(r"[-+]?\d+", digits) else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _decimal_integer)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def read_yaml(path: str | Path) -> dict[str, Any]:
+    text = read_text(path, MAX_BYTES)
+    try:
+        content = yaml.load(text, _Loader)
+        _require_small(content)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "its end"
+        raise InputError(f"{path} is not valid YAML at {line}: {error.problem}") from error
+    except (InputError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold keys and values, starting with `studies:`")
+    return content
+
+
+def _require_small(content: Any) -> None:
+    """Aliases can make a short file stand for a huge, or endless, tree."""
+    pending, count = [content], 0
+    while pending:
+        entry = pending.pop()
+        if isinstance(entry, dict | list):
+            count += len(entry)
+            require_within(count, MAX_VALUES, "values", "Put long lists in data files.")
+            pending.extend(entry.values() if isinstance(entry, dict) else entry)
+
+
+def merged(layers: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Later layers replace earlier ones key by key, as in Snakemake."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both = isinstance(value, dict) and isinstance(result.get(key), dict)
+            result[key] = merged([result[key], value]) if both else value
+    return result

@@ -1,0 +1,18 @@
+rule simulate:
+    """One share of a round's chunks. Those already in the store are only copied."""
+    input:
+        request="results/{study}/infer/{batch}/request.npz",
+    output:
+        simulations="results/{study}/infer/{batch}/simulations_{part}.npy",
+    log:
+        "logs/{study}/infer/{batch}/simulate_{part}.log",
+    wildcard_constraints:
+        batch="[^/]+",
+        part="[0-9]+",
+    params:
+        job=plan.job("simulate", "model", "store", "infer.jobs"),
+    threads: lambda wildcards: -(-workflow.cores // plan.studies[wildcards.study].infer.jobs)
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/simulate.py"
