@@ -46,9 +46,6 @@ class Counts(Noise):
         left = np.column_stack([natural, -normaliser, np.ones(len(natural))])
         return left @ np.column_stack([data, np.ones(len(data)), self.log_base(data)]).T
 
-    def contrast(self, coefficients: Array, data: Array, predictions: Array) -> Array:
-        return np.einsum("nm,nsm->ns", coefficients @ data, self.natural(predictions)[0])
-
     def reach(self, predictions: Array) -> tuple[Array, Array]:
         mean = self.mean(predictions)
         margin = 7 * np.sqrt(mean * (1 - mean / self.most)) + 12

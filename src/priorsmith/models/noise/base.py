@@ -70,13 +70,9 @@ class Noise(ABC):
         rows = [self.log_likelihood(data, prediction) for prediction in predictions]
         return np.maximum(rows, -1e30)
 
-    def contrast(self, coefficients: Array, data: Array, predictions: Array) -> Array:
-        """Σ_i c_i log p(x_i | y) up to a term free of y, where each row of c adds up to zero.
-
-        (n, N), (N, m) and (n, s, m) -> (n, s).
-        """
-        pairs = zip(predictions, coefficients, strict=True)
-        return np.array([self.log_likelihood_table(data, rows) @ c for rows, c in pairs])
+    def natural(self, predictions: Array) -> tuple[Array, Array] | None:
+        """η (..., m) and A (...), if log p(x | y) = x·η(y) - A(y) + h(x)."""
+        return None
 
     def draw(self, prediction: Array, normals: Array, rng: np.random.Generator) -> Array:
         """(N, m) draws at one prediction. A family may make them from the evenly spread normals."""

@@ -1,0 +1,43 @@
+"""Principal axes and neighbourhoods of points in the space where the noise is 1 wide."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An origin (m,) and orthonormal axes (m, k), widest first."""
+
+    origin: Array
+    axes: Array
+
+    def __call__(self, points: Array) -> Array:
+        return (points - self.origin) @ self.axes
+
+
+def principal_frame(points: Array, thinnest: float = 0.0, most: int | None = None) -> Frame:
+    """The principal axes of (n, m) points, less those along which none strays `thinnest`."""
+    origin = points.mean(axis=0)
+    centred = points - origin
+    axes = np.linalg.svd(centred, full_matrices=False)[2].T
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    wide = np.abs(centred @ axes).max(axis=0) >= thinnest
+    wide[0] = True
+    return Frame(origin, axes[:, wide][:, :most])
+
+
+def local_blocks(points: Array, size: int, width: float = np.inf) -> Iterator[Array]:
+    """Split (n, k) points into sets of rows, each at most `size` long and `width` wide."""
+    pending = [np.arange(len(points))]
+    while pending:
+        rows = pending.pop()
+        spans = np.ptp(points[rows], axis=0)
+        if len(rows) <= size and spans @ spans <= width**2:
+            yield rows
+        else:
+            ordered = rows[np.argsort(points[rows, spans.argmax()], kind="stable")]
+            pending += [ordered[len(rows) // 2 :], ordered[: len(rows) // 2]]

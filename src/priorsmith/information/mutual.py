@@ -1,0 +1,67 @@
+"""The mutual information I = Σ w f_KL between the parameters and the data, under any prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.seeds import child_seed, generator
+from priorsmith.information.choice import choose_evaluator
+from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
+from priorsmith.information.pooled_draws import log_mixture
+from priorsmith.models.noise.base import Noise
+
+REPLICATES = 8
+_FEW_POINTS = 256
+_PAIRS = 4e7  # likelihoods in one replicate, where each costs an exponential
+
+
+@dataclass(frozen=True)
+class Information:
+    """I in nats. `method` is "quadrature", with an error of 0, or "sampled"."""
+
+    value: float
+    standard_error: float
+    method: str
+
+
+def mutual_information(
+    noise: Noise, predictions: Array, weights: Array, *, seed: int = 0, evaluator: str = "auto"
+) -> Information:
+    """I for the prior that has `weights` (K,) on `predictions` (K, m)."""
+    predictions, weights = predictions[weights > 0], weights[weights > 0] / weights.sum()
+    chosen = choose_evaluator(noise, predictions, evaluator)
+    if isinstance(chosen, SummedEvaluator):
+        value = weights @ chosen.refined().marginal(predictions, weights).divergence(predictions)
+        return Information(max(float(value), 0.0), 0.0, chosen.method)
+    values = [
+        _one_estimate(chosen, noise, predictions, weights, child_seed(seed, "information", i))
+        for i in range(REPLICATES)
+    ]
+    return Information(float(np.mean(values)), float(standard_error(values)), chosen.method)
+
+
+def standard_error(replicates: Array | list[float]) -> Array:
+    """Of the mean over the first axis."""
+    return np.std(replicates, axis=0, ddof=1) / np.sqrt(len(replicates))
+
+
+def _one_estimate(
+    evaluator: SampledEvaluator, noise: Noise, predictions: Array, weights: Array, seed: int
+) -> float:
+    if len(weights) <= _FEW_POINTS:
+        draws = min(4096 if noise.normal else 1024, evaluator.most_draws(predictions))
+        marginal = evaluator.marginal(predictions, weights, draws, seed)
+        return float(weights @ marginal.divergence(predictions))
+    rng = generator(seed)
+    count = 1024 if noise.normal else int(np.clip(_PAIRS / len(weights), 2048, 32768))
+    positions = (np.arange(count) + rng.random()) / count
+    picked = predictions[np.searchsorted(np.cumsum(weights), positions).clip(max=len(weights) - 1)]
+    if noise.normal:
+        return float(evaluator.marginal(predictions, weights, 512, seed).divergence(picked).mean())
+    data = noise.sample(picked, rng)
+    chunks = np.array_split(data, -(-count * len(weights) // 1_000_000))
+    log_marginal = [
+        log_mixture(noise.log_likelihood_table(x, predictions), weights) for x in chunks
+    ]
+    return float((noise.log_likelihood(data, picked) - np.concatenate(log_marginal)).mean())
