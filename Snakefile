@@ -1,6 +1,9 @@
 """With no --configfile, this redraws the figures of the two sources from config/."""
 
+import sys
+
 from priorsmith.pipeline.hooks import after_jobs, before_jobs, load_plan
+from priorsmith.pipeline.overview import write_overview
 from priorsmith.pipeline.plan import ROOT
 
 plan = load_plan(workflow)
@@ -9,6 +12,11 @@ ENVIRONMENT = str(ROOT / "environment.yml")
 # Each file of rules adds what it makes: for the user's studies, and for the sources' figures.
 targets = []
 paper_targets = []
+
+
+if any(argument.startswith("--report") for argument in sys.argv):
+
+    report: write_overview(plan)
 
 
 wildcard_constraints:

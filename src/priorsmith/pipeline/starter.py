@@ -57,4 +57,5 @@ def write_starter(folder: str = ".") -> str:
     for name, text in files.items():
         Path(folder, name).write_text(text, encoding="utf-8")
     enter = "" if folder == "." else f"cd {shlex.quote(folder)} && "
-    return f"Wrote {', '.join(files)}. Run them with:\n  {enter}priorsmith --cores 2 --configfile study.yaml"
+    command = f"{enter}priorsmith --cores 2 --configfile study.yaml"
+    return f"Wrote {', '.join(files)}. Run them with:\n  {command}"

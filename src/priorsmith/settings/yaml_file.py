@@ -67,7 +67,8 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
         _require_small(content)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "its end"
-        raise InputError(f"{path} is not valid YAML at {line}: {error.problem}") from error
+        hint = " (the file has non-breaking spaces)" if "\xa0" in text else ""
+        raise InputError(f"{path} is not valid YAML at {line}: {error.problem}{hint}") from error
     except (InputError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {error}") from error
     if not isinstance(content, dict):

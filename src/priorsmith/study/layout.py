@@ -42,9 +42,11 @@ def find_layout(text: str, wanted: Sequence[str] = ()) -> Layout:
     """Titles, comments and empty rows are passed over. `wanted` names help to find the header."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     content = [(number, line) for number, line in lines if not _COMMENT.match(line)]
-    separator = _separator([line for _, line in content[-SAMPLED_LINES:]])
+    separator = _separator(content[-SAMPLED_LINES:])
     rows = _split(content, separator)
     start = _first_data_row(rows, wanted)
+    if start == len(rows):
+        raise InputError("it has a header but no data")
     above = [
         (n, _COMMENT.sub("", line, 1) if _COMMENT.match(line) else line)
         for n, line in lines
@@ -54,24 +56,24 @@ def find_layout(text: str, wanted: Sequence[str] = ()) -> Layout:
     return Layout(separator, _header(_split(above, separator), width, wanted), rows[start:])
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[tuple[int, str]]) -> str:
     for separator in "\t;":
-        if 2 * sum(separator in line for line in lines) > len(lines):
+        if 2 * sum(separator in line for _, line in lines) > len(lines):
             return separator
-    return max(",", " ", key=lambda separator: _numeric_lines(lines, separator))
+    return max(",", " ", key=lambda separator: _numeric_cells(lines, separator))
 
 
-def _numeric_lines(lines: list[str], separator: str) -> float:
-    """How many of the lines' cells are numbers, each line counting one in all."""
-    rows = _split(enumerate(lines), separator)
-    return sum(sum(map(is_numeric, row.cells)) / len(row.cells) for row in rows)
+def _numeric_cells(lines: list[tuple[int, str]], separator: str) -> int:
+    return sum(is_numeric(cell) for row in _split(lines, separator) for cell in row.cells)
 
 
 def _split(lines: Iterable[tuple[int, str]], separator: str) -> list[Row]:
     rows = []
     for number, line in lines:
         if '"' in line:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            cells = next(csv.reader([f"{line}\n"], delimiter=separator, skipinitialspace=True))
+            if cells[-1].endswith("\n") and line.count('"') % 2:
+                raise InputError(f"line {number} opens a quote that it does not close")
         else:
             cells = line.split(None if separator == " " else separator)
         cells = list(map(str.strip, cells))
@@ -100,28 +102,36 @@ def _first_data_row(rows: list[Row], wanted: Sequence[str]) -> int:
     counts = Counter(pattern for pattern, has in zip(patterns, numeric, strict=True) if has)
     usual = max(counts, key=lambda pattern: (counts[pattern], -len(pattern)))
     start = next(i for i, pattern in enumerate(patterns) if numeric[i] and pattern == usual)
-    if usual and _has_names(rows[start], wanted):
+    if _numbers_the_columns(rows[start]):
         return start + 1
     # Below a header every row is data: a mistyped first row must be refused, not dropped.
-    while (
-        start > 0
-        and not _has_names(rows[start - 1], wanted)
-        and _is_damaged(rows[start - 1], rows[start])
-    ):
+    if headers := [i for i in range(start + 1) if _has_names(rows[i], wanted)]:
+        below = headers[-1] + 1
+        return below + (below < start and _gives_units(rows[below], rows[start]))
+    while start > 0 and _is_data(rows[start - 1], rows[start]):
         start -= 1
     return start
 
 
-def _is_damaged(row: Row, good: Row) -> bool:
-    words = _text_columns(row) - _text_columns(good)
-    if len(row.cells) > len(good.cells) or not words:
-        return not words
-    begins_as_number = [re.match(r"[-+<>~]?\.?\d", cell) is not None for cell in row.cells]
-    return (
-        len(row.cells) == len(good.cells)
-        and begins_as_number[0]
-        and all(begins_as_number[i] or is_numeric(row.cells[0]) for i in words)
+def _gives_units(row: Row, good: Row) -> bool:
+    return len(_text_columns(row)) >= len(good.cells) and not any(
+        re.search(r"^#|^\W*\d|\d[.,]\d", cell) for cell in row.cells if not cell.startswith("1/")
     )
+
+
+def _is_data(row: Row, good: Row) -> bool:
+    """Whether `row` is data like `good`, perhaps with a note or a slip, and no header or title."""
+    words = [row.cells[i] for i in _text_columns(row) - _text_columns(good) if i < len(good.cells)]
+    numbers = sum(map(is_numeric, row.cells))
+    if not words:
+        return numbers > 0
+    slips = numbers >= len(words) or all(re.match(r"#|\W?\d|.*\d[.,]\d", word) for word in words)
+    return slips and len(row.cells) == len(good.cells)
+
+
+def _numbers_the_columns(row: Row) -> bool:
+    """The header that pandas writes above an index and unnamed columns."""
+    return row.cells == ["", *map(str, range(max(len(row.cells) - 1, 1)))]
 
 
 def _has_names(row: Row, wanted: Sequence[str]) -> bool:
