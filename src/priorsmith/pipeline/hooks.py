@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,17 +11,27 @@ from typing import IO, Any
 from priorsmith.core.errors import InputError
 from priorsmith.pipeline.plan import Plan, read_settings
 
+LOCK = Path(".snakemake", "priorsmith.lock")
 _held_locks: list[IO[str]] = []
 
 
 def load_plan(workflow: Any) -> Plan:
     """Reads the study files anew: Snakemake's own reading hides keys that stand twice."""
     try:
-        return Plan(
-            read_settings(workflow.overwrite_configfiles, dict(workflow.config_settings.config))
-        )
+        overrides = dict(workflow.config_settings.config)
+        plan = Plan(read_settings(workflow.overwrite_configfiles, overrides))
     except InputError as error:
         sys.exit(f"Error: {error}")
+    _outdate_unrecorded_results(plan)
+    return plan
+
+
+def _outdate_unrecorded_results(plan: Plan) -> None:
+    """Without `.snakemake/`, nothing says what made the results, yet Snakemake would trust them."""
+    if not LOCK.exists():
+        for name in [*plan.settings.studies, "paper"]:
+            for path in Path("results", name).rglob("*"):
+                os.utime(path, (1, 1))
 
 
 def before_jobs(workflow: Any, plan: Plan) -> None:
@@ -52,7 +63,7 @@ def saved_warnings(plan: Plan) -> list[tuple[str, str]]:
 
 def _lock_folder() -> None:
     """Snakemake's own lock lets a second run through if it makes other files."""
-    lock = Path(".snakemake", "priorsmith.lock").open("w")  # noqa: SIM115
+    lock = LOCK.open("w")  # noqa: SIM115
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

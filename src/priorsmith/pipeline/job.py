@@ -76,6 +76,7 @@ class Job:
             "settings": self.settings,
             "input_sha256": self.description["inputs"],
             "code": self.description["code"],
+            "store": self.description.get("store"),
             "versions": {"python": sys.version.split()[0]}
             | {name: version(name) for name in _RECORDED_PACKAGES},
         }
