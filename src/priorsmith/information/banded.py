@@ -8,6 +8,8 @@ from scipy.linalg import blas, lapack
 
 from priorsmith.core.arrays import Array
 
+_ACTIVE_SET_PASSES = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Banded:
@@ -55,6 +57,22 @@ class Banded:
         lower, failed = lapack.dpbtrf(bands.T, lower=1, overwrite_ab=1)
         return None if failed else Factor(lower, free)
 
+    def bounded_step(self, gradient: Array, here: Array, ceiling: Array | float) -> "Step | None":
+        """Raise gradient·δ - δ·M·δ / 2 with `here` + δ in [0, `ceiling`], by a growing active set."""
+        free, fixed = (here > 0) | (gradient > 0), np.zeros(len(here))
+        for _ in range(_ACTIVE_SET_PASSES):
+            factor = self.factor(free)
+            if factor is None:
+                return None
+            target = here + fixed + factor.solve(gradient - self @ fixed)
+            change = target.clip(0, ceiling) - here
+            outside = free & ((target < 0) | (target > ceiling))
+            if not outside.any():
+                break
+            free, fixed = free & ~outside, np.where(outside, change, fixed)
+        assert factor is not None
+        return Step(change, float(change @ (gradient - self @ change / 2)), factor)
+
 
 @dataclass(frozen=True, eq=False)
 class Factor:
@@ -64,3 +82,12 @@ class Factor:
     def solve(self, right: Array) -> Array:
         """The solution over the free variables, with zero for the others."""
         return lapack.dpbtrs(self.lower, right * self.free, lower=1)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A change, the gain that it promises, and the factor over the variables left free."""
+
+    change: Array
+    gain: float
+    factor: Factor

@@ -1,0 +1,124 @@
+"""Points whose predictions cover all that a model can predict, found without a full grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from priorsmith.core.arrays import Array
+from priorsmith.information.geometry import Frame, principal_frame
+from priorsmith.models.model import Model
+from priorsmith.priors.stencil import predict_box, speeds
+
+_FIRST_DRAWS = 2000
+_CHILDREN = 6
+_MOST_GENERATIONS = 60
+_TREE_AXES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Cover:
+    """Points (n, d) of the unit box, whose predictions (n, m) are `radius` noise widths apart."""
+
+    unit: Array
+    predictions: Array
+    radius: float
+
+
+def scattered(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    """Random points of the unit box that favour its faces, their surroundings and its diagonals."""
+    shape = (count, dimension)
+    unit = rng.random(shape)
+    close = rng.random(shape) < rng.choice([0, 0, 0.5, 1], (count, 1))
+    distance = 10 ** (-8 * rng.random(shape) ** 2)
+    unit = np.where(close, np.where(unit < 0.5, distance, 1 - distance), unit)
+    tied = rng.random(shape) < rng.choice([0, 0, 0.5, 1], (count, 1))
+    unit = np.where(tied, unit[:, :1], unit)
+    on_face = rng.random(shape) < 1.5 * rng.random((count, 1)) - 0.4
+    return np.where(on_face, rng.random(shape) < rng.random((count, 1)), unit)
+
+
+def mutated(
+    model: Model, unit: Array, copies: int, reach: float, rng: np.random.Generator
+) -> Array:
+    """`copies` of each point, moved some `reach` noise widths, or with one coordinate reset."""
+    d = unit.shape[1]
+    scale = np.repeat(
+        reach / (speeds(model, unit, predict_box(model, unit)) + reach), copies, axis=0
+    )
+    children = np.repeat(unit, copies, axis=0)
+    count, rows = len(children), np.arange(len(children))
+    stays_on_face = (children % 1 == 0) & (rng.random((count, 1)) < 0.5)
+    stride = 4 ** rng.random((count, 1)) / np.sqrt(d)
+    children += np.where(stays_on_face, 0, scale * stride * rng.standard_normal(children.shape))
+    values = np.column_stack(
+        [
+            children[rows, rng.integers(d, size=count)],
+            np.zeros(count),
+            np.ones(count),
+            rng.random(count),
+        ]
+    )
+    reset = rows[rng.random(count) < 0.3]
+    children[reset, rng.integers(d, size=len(reset))] = values[
+        reset, rng.integers(4, size=len(reset))
+    ]
+    return children.clip(0, 1)
+
+
+def thinned(points: Array, radius: float) -> Array:
+    """Rows of (n, k) points, taken in order, that are `radius` from all rows taken before."""
+    tree = KDTree(points)
+    crowded = np.zeros(len(points), dtype=bool)
+    kept = []
+    for row in range(len(points)):
+        if not crowded[row]:
+            kept.append(row)
+            crowded[tree.query_ball_point(points[row], radius)] = True
+    return np.array(kept, dtype=int)
+
+
+def tree_frame(model: Model, predictions: Array) -> Frame:
+    """Few enough axes for a k-d tree, which still keep nearly all distances."""
+    return principal_frame(model.noise.embed(predictions), most=_TREE_AXES)
+
+
+def cover(model: Model, radius: float, most: int, rng: np.random.Generator) -> Cover:
+    """Grow outward from scattered points until few new predictions turn up.
+
+    The radius shrinks for a model that would get few points, and grows to stay within `most`.
+    """
+    unit = scattered(_FIRST_DRAWS, model.space.dimension, rng)
+    predictions = predict_box(model, unit)
+    frame = tree_frame(model, predictions)
+
+    def place(rows: Array) -> Array:
+        return frame(model.noise.embed(rows))
+
+    radius = min(radius, float(np.ptp(place(predictions)[:, 0])) / 16)
+    extremes = np.concatenate(
+        [place(predictions).argmax(axis=0), place(predictions).argmin(axis=0)]
+    )
+    order = np.concatenate([extremes, faces_first(unit)])
+    kept = order[thinned(place(predictions[order]), radius)]
+    unit, predictions, parents = unit[kept], predictions[kept], unit[kept]
+    for _ in range(_MOST_GENERATIONS):
+        while len(unit) > most:
+            radius *= 1.25
+            kept = thinned(place(predictions), radius)
+            unit, predictions = unit[kept], predictions[kept]
+        children = mutated(model, parents[:most], _CHILDREN, max(radius, 1e-9), rng)
+        children = children[faces_first(children)]
+        found = predict_box(model, children)
+        gaps = KDTree(place(predictions)).query(place(found), distance_upper_bound=2 * radius)[0]
+        new = np.flatnonzero(gaps > radius) if radius else np.arange(0)
+        new = new[thinned(place(found[new]), radius)]
+        unit, predictions = np.vstack([unit, children[new]]), np.vstack([predictions, found[new]])
+        parents = children[new]
+        if len(new) <= len(unit) // 500:
+            break
+    return Cover(unit, predictions, radius)
+
+
+def faces_first(unit: Array) -> Array:
+    return np.argsort(-(unit % 1 == 0).sum(axis=1), kind="stable")

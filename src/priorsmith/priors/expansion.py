@@ -1,0 +1,136 @@
+"""Quadratic models of f_KL around points of the unit box, and the steps that they suggest."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.information.evaluator import Marginal
+from priorsmith.models.model import Model
+from priorsmith.priors.stencil import Stencil, predict_box
+
+_MOST_COUPLED = 10  # free coordinates whose mixed derivatives are taken
+_PEAK_CURVATURE = 0.3  # of f_KL per squared noise width, assumed where only slopes are known
+_CHUNK = 4_000_000  # numbers in one batch of stencils
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """f_KL(u + δ) ≈ value + gradient·δ + δ·hessian·δ / 2, over the `free` coordinates.
+
+    `stiffness` is the Hessian with absolute eigenvalues, and `metric` measures δ in noise widths.
+    """
+
+    unit: Array  # (n, d)
+    predictions: Array  # (n, m)
+    jacobian: Array  # (n, d, m)
+    value: Array  # (n,)
+    gradient: Array  # (n, d)
+    free: Array  # (n, d)
+    hessian: Array  # (n, d, d)
+    stiffness: Array  # (n, d, d)
+    metric: Array  # (n, d, d)
+
+    def __getitem__(self, rows: Array) -> "Expansion":
+        return Expansion(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def length(self, step: Array) -> Array:
+        return np.sqrt(np.einsum("ni,nij,nj->n", step, self.metric, step))
+
+    def summit(self) -> Array:
+        """About how high f_KL rises just beside each point."""
+        return self.value + self.ascent(0.3)[1].clip(min=0)
+
+    def ascent(self, radius: Array | float, caution: float = 1e-12) -> tuple[Array, Array]:
+        """A damped Newton step within the box and about `radius`: its end, and its gain."""
+        steepest = _solve(self.metric, self.gradient, self.free)
+        damping = self.length(steepest) / radius + caution
+        matrix = self.stiffness + damping[:, None, None] * self.metric
+        free, fixed = self.free, np.zeros(self.unit.shape)
+        for _ in range(4):
+            pull = self.gradient - np.einsum("nij,nj->ni", matrix, fixed)
+            target = self.unit + fixed + _solve(matrix, pull, free)
+            end = target.clip(0, 1)
+            outside = free & (end != target)
+            if not outside.any():
+                break
+            free, fixed = free & ~outside, np.where(outside, end - self.unit, fixed)
+        end = snapped(end)
+        step = end - self.unit
+        bent = np.einsum("nij,nj->ni", self.stiffness, step)
+        return end, np.einsum("ni,ni->n", step, self.gradient - bent / 2)
+
+
+def snapped(unit: Array) -> Array:
+    """Into the box, and onto a bound that only rounding keeps it from."""
+    return np.where(unit < 1e-15, 0.0, np.where(unit > 1 - 1e-15, 1.0, unit))
+
+
+def joined(parts: list[Expansion]) -> Expansion:
+    names = [field.name for field in fields(Expansion)]
+    return Expansion(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+
+def expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
+    d = unit.shape[1]
+    batches = -(-len(unit) * (2 * d + 1) * max(d, model.outputs) // _CHUNK)
+    return joined([_expand(model, marginal, part) for part in np.array_split(unit, batches)])
+
+
+def _expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
+    stencil = Stencil.at(model, unit)
+    value, changes = marginal.around(stencil.predictions, stencil.nearby)
+    gradient, bend = stencil.slope(changes), stencil.bend(changes)
+    embed, identity = model.noise.embed, np.eye(unit.shape[1])
+    tangents = stencil.slope(embed(stencil.nearby) - embed(stencil.predictions)[:, None])
+    fisher = tangents @ tangents.mT
+    pinned = ((unit == 0) & (gradient <= 0)) | ((unit == 1) & (gradient >= 0))
+    free = ~pinned & (stencil.jacobian != 0).any(axis=2)
+    # Fisher's metric is singular on folds and for redundant parameters, so it gets a floor.
+    metric = _masked(fisher * (1 + 1e-6 * identity) + 0.1 * identity, free)
+    if marginal.linearised:
+        stiffness = _masked(_PEAK_CURVATURE * fisher + np.abs(bend)[:, None] * identity, free)
+        hessian = -stiffness
+    else:
+        hessian = bend[:, None] * identity + _mixed(model, marginal, unit, stencil, changes, free)
+        stiffness = _absolute(_masked(hessian, free), metric)
+    place = (unit, stencil.predictions, stencil.jacobian)
+    return Expansion(*place, value, gradient * free, free, hessian, stiffness, metric)
+
+
+def _mixed(
+    model: Model, marginal: Marginal, unit: Array, stencil: Stencil, changes: Array, free: Array
+) -> Array:
+    """The Hessian of f_KL off its diagonal, between free coordinates."""
+    hessian = np.zeros(unit.shape + unit.shape[1:])
+    count = min(int(free.sum(axis=1).max()), _MOST_COUPLED)
+    if count < 2:
+        return hessian
+    chosen = np.argsort(~free, axis=1, kind="stable")
+    i, j = (chosen[:, side] for side in np.triu_indices(count, 1))
+    row, pair = np.ogrid[: len(unit), : i.shape[1]]
+    corners = np.repeat(unit[:, None], i.shape[1], axis=1)
+    corners[row, pair, i] += stencil.first[row, i]
+    corners[row, pair, j] += stencil.first[row, j]
+    both = marginal.around(stencil.predictions, predict_box(model, corners))[1]
+    area = stencil.first[row, i] * stencil.first[row, j]
+    hessian[row, i, j] = hessian[row, j, i] = (both - changes[row, i] - changes[row, j]) / area
+    return hessian
+
+
+def _masked(matrix: Array, free: Array) -> Array:
+    """With the identity in the rows and columns of coordinates that are not free."""
+    return np.where(free[:, :, None] & free[:, None, :], matrix, np.eye(free.shape[1]))
+
+
+def _solve(matrix: Array, right: Array, free: Array) -> Array:
+    return np.linalg.solve(_masked(matrix, free), (right * free)[..., None])[..., 0]
+
+
+def _absolute(hessian: Array, metric: Array) -> Array:
+    """`hessian` with its eigenvalues, relative to `metric`, made positive."""
+    root = np.linalg.cholesky(metric)
+    inverse = np.linalg.inv(root)
+    values, vectors = np.linalg.eigh(inverse @ hessian @ inverse.mT)
+    half = root @ vectors * np.sqrt(np.abs(values))[:, None]
+    return half @ half.mT

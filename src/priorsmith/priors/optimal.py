@@ -1,0 +1,123 @@
+"""The prior that maximises the mutual information between a model's parameters and its data."""
+
+import time
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.seeds import generator
+from priorsmith.information.evaluator import SummedEvaluator
+from priorsmith.information.quadrature import NoQuadratureError
+from priorsmith.models.model import Model
+from priorsmith.priors.ascent import AscentSolver
+from priorsmith.priors.grid import (
+    Grid,
+    GridHistory,
+    evaluator_for,
+    iterate_on_grid,
+    make_grid,
+    spaced,
+)
+from priorsmith.priors.refine import NewtonSolver
+from priorsmith.priors.result import OptimalPrior, unreached
+from priorsmith.priors.solution import Goal, Solution
+from priorsmith.priors.stencil import predict_box
+from priorsmith.settings.prior import SAMPLED_TOLERANCE, SUMMED_TOLERANCE, PriorSettings
+
+_UNSEEN = 1e-9  # noise widths: a move that changes no figure of the result
+
+
+def optimal_prior(model: Model, *, seed: int = 0, **settings: Any) -> OptimalPrior:
+    """Grid, Blahut–Arimoto, then moving atoms. `settings` are the keys of a study's `prior`."""
+    return solve_prior(model, PriorSettings(**settings), seed)
+
+
+def solve_prior(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
+    grid = make_grid(model, settings, seed)
+    return refine_atoms(model, grid, iterate_on_grid(model, grid, settings, seed), settings, seed)
+
+
+def refine_atoms(
+    model: Model, grid: Grid, history: GridHistory, settings: PriorSettings, seed: int
+) -> OptimalPrior:
+    """Free the atoms from the grid, starting from Blahut–Arimoto's last weights."""
+    start = time.perf_counter()
+    unit, weights = _gathered(model, grid, history.weights[-1], settings)
+    try:
+        solution, goal, method = _solve(model, grid, unit, weights, settings, seed)
+    except NoQuadratureError:
+        if settings.evaluator != "auto":
+            raise
+        # The search found predictions far outside those that the grid had seen.
+        sampled = settings.model_copy(update={"evaluator": "sampled"})
+        solution, goal, method = _solve(model, grid, unit, weights, sampled, seed)
+    unit = _onto_faces(model, solution.unit)
+    order = np.lexsort(unit.round(9).T[::-1])
+    theta = model.space.from_box(unit[order])
+    converged = bool(solution.margin <= goal.tolerance)
+    return OptimalPrior(
+        atoms=WeightedPoints(model.space.names, theta, solution.weights[order]),
+        mutual_information=max(float(solution.information), 0.0),
+        upper_bound=max(float(solution.bound), 0.0),
+        standard_error=float(solution.standard_error),
+        tolerance=goal.tolerance,
+        converged=converged,
+        method=method,
+        steps=solution.steps,
+        seconds=grid.seconds + history.seconds + time.perf_counter() - start,
+        predictions=model.predict(theta),
+        warnings=() if converged else (_shortfall(solution, goal),),
+    )
+
+
+def _solve(
+    model: Model, grid: Grid, unit: Array, weights: Array, settings: PriorSettings, seed: int
+) -> tuple[Solution, Goal, str]:
+    evaluator, rng = evaluator_for(model, grid.probes, settings), generator(seed, "atoms")
+    solver: NewtonSolver | AscentSolver
+    if isinstance(evaluator, SummedEvaluator):
+        goal = Goal(settings.tolerance or SUMMED_TOLERANCE, settings.steps, settings.max_atoms)
+        solver = NewtonSolver(model, evaluator, grid.probes, goal, rng)
+    else:
+        goal = Goal(settings.tolerance or SAMPLED_TOLERANCE, settings.steps, settings.max_atoms)
+        solver = AscentSolver(model, evaluator, grid.probes, goal, rng)
+    return solver.solve(unit, weights), goal, evaluator.method
+
+
+def _gathered(
+    model: Model, grid: Grid, weights: Array, settings: PriorSettings
+) -> tuple[Array, Array]:
+    """A fine grid's weight, gathered on its heaviest points about a noise width apart."""
+    order = np.argsort(-weights, kind="stable")
+    radius = 1.9 * min(grid.probes.radius, 0.5)
+    rows = order[spaced(model, grid.predictions[order], radius, settings)]
+    points = model.noise.embed(grid.predictions)
+    parts = np.array_split(points, -(-len(points) // 2000))
+    nearest = np.concatenate([cdist(part, points[rows]).argmin(axis=1) for part in parts])
+    gathered = np.bincount(nearest, weights, len(rows))
+    heavy = gathered > 1e-4 * gathered.mean()
+    return grid.unit[rows[heavy]], gathered[heavy] / gathered[heavy].sum()
+
+
+def _onto_faces(model: Model, unit: Array) -> Array:
+    """Move each coordinate that makes no difference to the predictions onto a bound."""
+    unit, reference = unit.copy(), model.noise.embed(predict_box(model, unit))
+    for i in range(unit.shape[1]):
+        for bound in (1.0, 0.0):
+            trial = unit.copy()
+            trial[:, i] = bound
+            moved = model.noise.embed(predict_box(model, trial)) - reference
+            unit[np.linalg.norm(moved, axis=1) < _UNSEEN, i] = bound
+    return unit
+
+
+def _shortfall(solution: Solution, goal: Goal) -> str:
+    if len(solution.weights) >= 0.8 * goal.max_atoms:
+        advice = f"The data resolve more points than `max_atoms` ({goal.max_atoms}) allows."
+    else:
+        advice = "Raise `steps` or `tolerance`, and check that the predictions are smooth."
+    gap = solution.bound - solution.information
+    return unreached(goal.tolerance, gap, solution.standard_error, advice)

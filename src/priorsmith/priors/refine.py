@@ -1,0 +1,132 @@
+"""The atom solver where integrals are sums: Newton steps, merges, and new atoms on peaks of f_KL."""
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.progress import progress
+from priorsmith.information.evaluator import SummedEvaluator
+from priorsmith.information.quadrature import NoQuadratureError
+from priorsmith.models.model import Model
+from priorsmith.priors.cover import Cover
+from priorsmith.priors.expansion import Expansion, expand, joined
+from priorsmith.priors.merging import best_merges, close_pairs, merged
+from priorsmith.priors.newton import ROUNDING, State, newton_step
+from priorsmith.priors.peaks import climb, new_atoms, wide_starts
+from priorsmith.priors.solution import Goal, Solution
+
+# A gap of 1e-6 does not settle how many atoms there are, so small priors are taken further.
+_POLISHED_GAP = 1e-10
+_POLISHED_ATOMS = 40
+_POLISH_STEPS = 60
+_PATIENCE = 120  # steps without halving the gap
+_FLOPS_PER_STEP = 1e10  # a dearer step counts as several
+
+
+class NewtonSolver:
+    """Improves a prior until a wide search finds no f_KL above I by more than the tolerance."""
+
+    def __init__(
+        self,
+        model: Model,
+        evaluator: SummedEvaluator,
+        probes: Cover,
+        goal: Goal,
+        rng: np.random.Generator,
+    ) -> None:
+        self._model, self._evaluator, self._probes = model, evaluator, probes
+        self._goal, self._rng = goal, rng
+        self._scale = min(probes.radius, 0.5)
+        self._steps, self._refinements, self._rule_error = 0, 0, 0.0
+
+    def solve(self, unit: Array, weights: Array) -> Solution:
+        goal = self._goal
+        solution = self._converge(unit, weights, goal.tolerance, goal.steps)
+        small = len(solution.weights) <= _POLISHED_ATOMS
+        finest = _POLISHED_GAP + self._rule_error
+        if small and finest < solution.margin <= goal.tolerance:
+            steps = min(_POLISH_STEPS, goal.steps - self._steps)
+            polished = self._converge(solution.unit, solution.weights, finest, steps)
+            return min(solution, polished, key=lambda candidate: candidate.margin)
+        return solution
+
+    def _converge(self, unit: Array, weights: Array, tolerance: float, steps: int) -> Solution:
+        state = best = State.at(self._model, self._evaluator, unit, weights)
+        damping, least, mark, spent, halved = 0.1, np.inf, np.inf, 0.0, 0.0
+        with progress("refining atoms") as bar:
+            while spent < steps and spent - halved < _PATIENCE:
+                # Less damping than the gap only lets atoms wander where I is flat.
+                floor = max(min(least, 0.1), 1e-10)
+                state, damping, cost = newton_step(
+                    self._model, self._evaluator, state, max(damping, floor)
+                )
+                state = self._merged(state)
+                spent += max(1.0, cost / _FLOPS_PER_STEP)
+                self._steps += 1
+                bar.update()
+                if self._steps % 2 and state.local_gap > tolerance:
+                    continue
+                peaks = self._glance(state, tolerance)
+                gap = max(peaks.value[0] - state.information, state.local_gap)
+                if gap < 0.9 * tolerance:
+                    solution, state, peaks = self._certify(state, tolerance)
+                    if solution.margin <= tolerance:
+                        return solution
+                    gap = solution.margin
+                if gap < least:
+                    best, least = state, gap
+                if gap < mark / 2:
+                    mark, halved = gap, spent
+                bar.set_postfix(atoms=len(state.weights), gap=f"{gap:.1e}", refresh=False)
+                state = self._grown(state, peaks, max(tolerance / 4, gap / 10))
+        ends = (best, state[state.weights > 0])
+        return min((self._certify(end, tolerance)[0] for end in ends), key=lambda end: end.margin)
+
+    def _glance(self, state: State, tolerance: float) -> Expansion:
+        """A short climb from some of the probes."""
+        starts = self._rng.permutation(self._probes.unit)[: 3 * len(state.weights) + 20]
+        precision = max(tolerance / 100, state.local_gap / 30)
+        return climb(self._model, state.marginal, starts, 4, precision, self._scale + 1e-9)
+
+    def _certify(self, state: State, tolerance: float) -> tuple[Solution, State, Expansion]:
+        """Search widely on a finer rule, and adopt that rule if the present one errs too much."""
+        model, unit = self._model, state.atoms.unit
+        try:
+            finer = self._evaluator.refined()
+        except NoQuadratureError:
+            finer = self._evaluator
+        checked = State.at(model, finer, unit, state.weights)
+        starts = wide_starts(model, self._probes, unit, self._rng)
+        precision = max(tolerance, state.local_gap) / 300
+        peaks = climb(model, checked.marginal, starts, 40, precision, self._scale / 10 + 1e-9)
+        error = self._rule_error = float(np.abs(checked.atoms.value - state.atoms.value).max())
+        # The finer rule errs far less than it differs from the coarser one.
+        bound = max(peaks.summit().max(), checked.information) + precision + error / 10
+        solution = Solution(unit, state.weights, checked.information, bound, 0.0, self._steps)
+        if error > self._goal.tolerance / 4 and self._refinements < 3:
+            self._evaluator, self._refinements = finer, self._refinements + 1
+            return solution, checked, peaks
+        highest = peaks.unit[: 4 * len(unit)]
+        return solution, state, expand(model, state.marginal, highest)
+
+    def _merged(self, state: State) -> State:
+        """Close atoms merge only if I does not fall: beside a cusp, distinct ones lie close."""
+        unit, weights = state.atoms.unit, state.weights
+        pairs = close_pairs(self._model, state.atoms.predictions, 0.8 * self._scale)
+        if not len(pairs):
+            return state
+        places, gains = best_merges(self._model, state.marginal, unit, weights, pairs)
+        good = gains > -ROUNDING
+        if not good.any():
+            return state
+        fewer = merged(unit, weights, pairs[good], places[good])
+        trial = State.at(self._model, self._evaluator, *fewer)
+        return trial if trial.information > state.information - 3 * ROUNDING else state
+
+    def _grown(self, state: State, peaks: Expansion, excess: float) -> State:
+        """New atoms enter with no weight, and the next step gives them some."""
+        peaks = peaks[peaks.value > state.information + excess]
+        reached = 2 * state.atoms.summit() - state.information
+        rows = new_atoms(self._model, peaks, state.atoms.predictions, reached, self._scale)
+        added = peaks[rows[: max(self._goal.max_atoms - len(state.weights), 0)]]
+        weights = np.append(state.weights, np.zeros(len(added.value)))
+        return State(weights, joined([state.atoms, added]), state.marginal)

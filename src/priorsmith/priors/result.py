@@ -1,0 +1,75 @@
+"""The optimal prior, with the bound that says how far from optimal it can be."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.points import WeightedPoints
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OptimalPrior:
+    """`mutual_information` ≤ capacity ≤ `upper_bound`, in nats.
+
+    `standard_error` is that of the gap, and 0 without sampling. `method` names the evaluator.
+    `predictions` (K, m) belong to the atoms, where the model has any.
+    """
+
+    atoms: WeightedPoints
+    mutual_information: float
+    upper_bound: float
+    standard_error: float
+    tolerance: float
+    converged: bool
+    method: str
+    steps: int
+    seconds: float
+    predictions: Array | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def gap(self) -> float:
+        return self.upper_bound - self.mutual_information
+
+    def __repr__(self) -> str:
+        error = f" ± {self.standard_error:.1g}" if self.standard_error else ""
+        digits = 4 if self.standard_error else 7
+        status = "converged" if self.converged else "not converged"
+        headline = (
+            f"OptimalPrior({len(self.atoms)} atoms, I = {self.mutual_information:.{digits}f} nats "
+            f"= {self.mutual_information / math.log(2):.3f} bits, gap {self.gap:.2g}{error}, "
+            f"{status}, {self.method})"
+        )
+        return "\n".join([headline, *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def to_frame(self) -> "pd.DataFrame":
+        return self.atoms.to_frame()
+
+    def summary(self) -> dict[str, float | int | bool | str | list[str]]:
+        """The entries of `summary.json`."""
+        return {
+            "mutual_information": self.mutual_information,
+            "upper_bound": self.upper_bound,
+            "gap": self.gap,
+            "standard_error": self.standard_error,
+            "tolerance": self.tolerance,
+            "converged": self.converged,
+            "atoms": len(self.atoms),
+            "evaluator": self.method,
+            "steps": self.steps,
+            "seconds": self.seconds,
+            "warnings": list(self.warnings),
+        }
+
+
+def unreached(tolerance: float, gap: float, error: float, advice: str) -> str:
+    """The warning for a tolerance that was not reached."""
+    size = f"{gap:.2g}, with a standard error of {error:.1g}" if error else f"{gap:.2g}"
+    return (
+        f"the tolerance {tolerance:g} was not reached: the gap is {size}. "
+        f"The best prior found is kept. {advice}"
+    ).strip()

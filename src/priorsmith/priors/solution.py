@@ -1,0 +1,29 @@
+"""What an atom solver is asked for, and what it returns."""
+
+from dataclasses import dataclass
+
+from priorsmith.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Goal:
+    tolerance: float
+    steps: int
+    max_atoms: int
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Atoms (K, d) on the unit box, their weights, I and the highest f_KL that was found."""
+
+    unit: Array
+    weights: Array
+    information: float
+    bound: float
+    standard_error: float
+    steps: int
+
+    @property
+    def margin(self) -> float:
+        """What must be within the tolerance."""
+        return self.bound - self.information + 3 * self.standard_error
