@@ -87,9 +87,7 @@ def _run_snakemake(arguments: list[str], files: list[str], profile: str | None) 
         raise InputError(
             f"a study file follows --configfile: priorsmith --configfile {arguments[0]}"
         )
-    command = [*arguments, "--snakefile", str(ROOT / "Snakefile")]
-    if files:
-        command += ["--configfile", *files]
+    command = ["--configfile", *files] if files else []
     if profile:
         command += [
             "--profile",
@@ -98,4 +96,4 @@ def _run_snakemake(arguments: list[str], files: list[str], profile: str | None) 
 
     from snakemake.cli import main as snakemake
 
-    snakemake(command)
+    snakemake([*command, "--snakefile", str(ROOT / "Snakefile"), *arguments])

@@ -39,7 +39,9 @@ def before_jobs(workflow: Any, plan: Plan) -> None:
     _lock_folder()
     waiting = {job.wildcards.get("study") for job in workflow.dag.needrun_jobs()}
     names = [name for name in plan.studies if name in waiting]
-    request = json.dumps({"settings": plan.settings.model_dump(mode="json"), "names": names})
+    request = json.dumps(
+        {"settings": plan.settings.model_dump(mode="json", exclude_unset=True), "names": names}
+    )
     # In a process of its own, so that the user's code cannot disturb Snakemake's.
     command = [sys.executable, "-P", "-m", "priorsmith.pipeline.check"]
     if names and subprocess.run(command, input=request, text=True, check=False).returncode:
