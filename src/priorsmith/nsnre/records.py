@@ -1,0 +1,97 @@
+"""What passes from one step of a round to the next. Reading it needs no torch."""
+
+from dataclasses import dataclass
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.points import WeightedPoints
+from priorsmith.models.simulator import Chunk
+from priorsmith.nested.run import NestedRun
+from priorsmith.ratio.trained import TrainedRatio
+
+Simulations = tuple[Array, Array]  # theta (n, d) and x (n, m)
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Keeps the parameters whose log-ratio is above `peak - depth`."""
+
+    round: int
+    ratio: TrainedRatio
+    peak: float
+    depth: float
+
+    @property
+    def threshold(self) -> float:
+        return self.peak - self.depth
+
+
+@dataclass(frozen=True, eq=False)
+class Checks:
+    """An estimator's showing on simulations that did not train it."""
+
+    ranks: Array  # (n,) the mass of the smallest credible region that holds each true point
+    depths: Array  # (n,) how far each true point's log-ratio lies below its posterior's peak
+    log_densities: Array  # (n,) the learnt log p(x | θ) of each true pair
+    normalisation: float  # ∫ r(observation, θ) over the proposal
+    normalisation_error: float
+    stray_columns: tuple[int, ...]  # data unlike every simulation in kind, counted from 1
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    ratio: TrainedRatio
+    checks: Checks
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A round's estimators, one for each group of parameters; none if it could not train."""
+
+    fits: tuple[Fit, ...] = ()
+    simulations: int = 0  # made in this round
+    failed: int = 0  # of those
+    extra: int = 0  # given beside the budget
+    usable: int = 0  # from all rounds, in the region and finite
+    examples: Array | None = None  # (n, m) some of those, for the predictive figure
+    example_log_ratios: Array | None = None  # (n,) the observation's log r at their parameters
+
+
+@dataclass(frozen=True, eq=False)
+class Marginal:
+    """One group of parameters after a round."""
+
+    cuts: tuple[Cut, ...]  # the region in which the posterior was sampled
+    next_cut: Cut | None  # what the next round adds to them
+    log_volume: float  # the region's prior mass
+    region_points: Array  # (n, d) prior draws within it
+    posterior: WeightedPoints
+    run: NestedRun  # in the unit cube; outside the region its values only lead inward
+    change: float | None  # the KL divergence from the last round's posterior
+    widened: bool
+    fit: Fit | None
+    surprise: (
+        float | None
+    )  # how far the observation's best log density lies below all held-out ones
+    warnings: tuple[str, ...]
+
+    @property
+    def next_cuts(self) -> tuple[Cut, ...]:
+        return self.cuts if self.next_cut is None else (*self.cuts, self.next_cut)
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """A round's samples and its decision. After a stop, later rounds have no `marginals`."""
+
+    number: int  # from 1
+    marginals: tuple[Marginal, ...]
+    stop_reason: str | None  # "converged" or "budget"
+    request: Chunk  # what the next round simulates
+    simulations: int = 0
+    failed: int = 0
+    usable: int = 0
+    extra: int = 0
+    spent: int = 0  # in all rounds so far
+    last_widened: int = 0  # the number of the latest round that widened a region
+    predictive: Array | None = None  # (n, m) simulations from the posterior, after a stop
+    warnings: tuple[str, ...] = ()

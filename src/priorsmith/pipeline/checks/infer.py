@@ -1,0 +1,24 @@
+"""Quick refusals for `infer`. The simulations that it tries are the run's own first few."""
+
+from priorsmith.nsnre.problem import first_request
+from priorsmith.pipeline.extra import read_existing
+from priorsmith.pipeline.inference import inference_problem
+from priorsmith.pipeline.job import Job
+from priorsmith.study.build import under
+
+
+def check(job: Job) -> None:
+    problem = inference_problem(job)
+    settings = problem.settings
+    if settings.existing:
+        with under("existing"):
+            read_existing(settings.existing, problem.space, len(problem.observation))
+    request = first_request(problem.space, settings, job.seed)
+    problem.summarise(job.simulator().try_first_chunk(request.theta, request.seed))
+    if settings.network or settings.device.startswith("cuda"):  # torch takes seconds to import
+        from priorsmith.ratio.correction import try_network
+        from priorsmith.ratio.layers import choose_device
+
+        choose_device(settings.device)
+        if problem.network:
+            try_network(problem.network, len(problem.groups[0].columns), len(problem.target))

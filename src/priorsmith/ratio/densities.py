@@ -1,0 +1,212 @@
+"""Families for the noise about the learnt mean. A new family is one class and one entry below.
+
+A prediction depends on the parameters alone, and begins with the centres (n, m). `log_density`
+broadcasts data against it, so a table of all pairs runs each network once. Data and centres are in
+units of the average noise, and in float64 until one is taken from the other.
+"""
+
+from abc import ABC, abstractmethod
+from math import log, pi
+
+import torch
+from torch import Tensor, nn
+
+from priorsmith.ratio.layers import Perceptron
+
+Prediction = tuple[Tensor, ...]
+TABLE_BLOCK = 2**17  # numbers at a time, which stay in the processor's cache
+LOG_SCALE_LIMIT = 9.0
+
+
+class Family(nn.Module, ABC):
+    """p(x | θ) about a given mean, for up to `most_outputs` data."""
+
+    most_outputs = float("inf")
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.outputs = outputs
+
+    @abstractmethod
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction: ...
+
+    @abstractmethod
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor: ...
+
+    def table(self, data: Tensor, prediction: Prediction) -> Tensor:
+        """(n, R): the log density of each of n data under each of R predictions."""
+        rows = max(1, TABLE_BLOCK // (len(prediction[0]) * self.outputs))
+        columns = tuple(part[None] for part in prediction)
+        return torch.cat([self.log_density(block[:, None], columns) for block in data.split(rows)])
+
+
+class Gaussian(Family):
+    """One covariance everywhere."""
+
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
+        return (means,)
+
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
+        return _standard_normal(data - prediction[0])
+
+    def table(self, data: Tensor, prediction: Prediction) -> Tensor:
+        return -0.5 * (torch.cdist(data, prediction[0]).square() + self.outputs * log(2 * pi))
+
+
+class _Patterns(nn.Module):
+    """A value for each channel, from a few patterns: a weight for each would learn the noise."""
+
+    def __init__(self, inputs: int, outputs: int, rank: int = 4) -> None:
+        super().__init__()
+        self.network = Perceptron(inputs, rank + 1, width=32, depth=2)
+        self.patterns = nn.Parameter(torch.randn(rank + 1, outputs) * 0.1)
+        self.level = nn.Parameter(torch.zeros(1))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        amounts = self.network(inputs)
+        varying = amounts[:, 1:] @ self.patterns[1:] + amounts[:, :1]
+        return varying + 0.1 * self.patterns[0] + 3 * self.level
+
+
+class Channels(Family):
+    """Student's t in each channel, with a centre and a scale that depend on the parameters."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.shifts = _Patterns(inputs, outputs)
+        self.log_scales = _Patterns(inputs, outputs)
+        self.tails = nn.Parameter(torch.tensor(0.0))
+
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
+        log_scales, degrees = _bounded(self.log_scales(inputs)), self._degrees()
+        half = degrees.double() / 2
+        log_peak = (half + 0.5).lgamma() - half.lgamma() - 0.5 * (2 * pi * half).log()
+        return (
+            means + 0.3 * self.shifts(inputs),
+            (-log_scales - 0.5 * degrees.log()).exp(),
+            self.outputs * log_peak - log_scales.sum(dim=-1),
+        )
+
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
+        centres, precisions, log_peak = prediction
+        scaled = (data - centres).float() * precisions
+        return log_peak - (self._degrees() + 1) / 2 * (1 + scaled * scaled).log().sum(dim=-1)
+
+    def _degrees(self) -> Tensor:
+        return (log(20) + 10 * self.tails).clamp(log(0.5), log(300)).exp()
+
+
+class Counts(Family):
+    """Negative binomial counts, with Poisson's as a limit. Data and means are in raw units."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.shifts = _Patterns(inputs, outputs)
+        self.softness = nn.Parameter(torch.tensor(0.0))
+        self.dispersion = nn.Parameter(torch.tensor(0.0))
+
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
+        means = means + 0.3 * self.shifts(inputs) * (means.abs() + 0.1).sqrt()
+        softness = (5 * self.softness - 3).clamp(-9, 3).exp()
+        rates = ((means + (means**2 + softness**2).sqrt()) / 2).clamp(min=1e-9)
+        size = self._size()
+        return rates, -(size / rates).log1p(), -size * (rates / size).log1p().sum(dim=-1)
+
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
+        counts, size = data.clamp(min=0), self._size()
+        ways = ((counts + size).lgamma() - size.lgamma() - (counts + 1).lgamma()).sum(dim=-1)
+        return ways + torch.einsum("...i,...i->...", counts, prediction[1]) + prediction[2]
+
+    def table(self, data: Tensor, prediction: Prediction) -> Tensor:
+        return self.log_density(data[:, None], tuple(part[None] for part in prediction))
+
+    def _size(self) -> Tensor:
+        return (7 + 20 * self.dispersion.double()).clamp(-3, 18).exp()
+
+
+class Experts(Family):
+    """A mixture of Gaussians whose weights, means and covariances depend on the parameters."""
+
+    most_outputs = 12
+    components = 4
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.sizes = [1, outputs, outputs, outputs * (outputs - 1) // 2]
+        start = torch.zeros(self.components, sum(self.sizes))
+        if self.components > 1:  # components must differ to begin with, in place and in size
+            start[:, 1 : 1 + outputs] = torch.randn(self.components, outputs) * 0.5 / outputs**0.5
+            start[:, 1 + outputs : 1 + 2 * outputs] = torch.linspace(-1, 0.2, self.components)[
+                :, None
+            ]
+        self.constants = nn.Parameter(start.flatten() / 3)
+        self.network = Perceptron(inputs, self._varying())
+        rows, columns = torch.tril_indices(outputs, outputs, -1)
+        self.register_buffer("below", rows * outputs + columns, persistent=False)
+
+    def _varying(self) -> int:
+        return self.components * sum(self.sizes)
+
+    def _values(self, inputs: Tensor) -> Tensor:
+        """(n, K, values)."""
+        return (self.network(inputs) + 3 * self.constants).unflatten(-1, (self.components, -1))
+
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
+        logits, shifts, log_scales, couplings = self._values(inputs).split(self.sizes, dim=-1)
+        log_scales = _bounded(log_scales)
+        square = shifts.new_zeros(*shifts.shape[:-1], self.outputs**2)
+        square = square.index_copy(-1, self.get_buffer("below"), couplings)
+        # Each output regresses on those before it, and the rest has a scale of its own.
+        factors = square.unflatten(-1, (self.outputs, -1)) + torch.eye(self.outputs).to(square)
+        log_peaks = logits[..., 0].log_softmax(dim=-1) - log_scales.sum(dim=-1)
+        return means, shifts, factors * (-log_scales).exp()[..., None], log_peaks
+
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
+        centres, shifts, factors, log_peaks = prediction
+        offsets = (data - centres).float()[..., None, :] - shifts
+        if offsets.shape[:-1] == factors.shape[:-2]:
+            white = (factors * offsets[..., None, :]).sum(dim=-1)
+        else:
+            white = torch.einsum("...ij,...j->...i", factors, offsets)
+        terms = log_peaks + _standard_normal(white)
+        top = terms.detach().amax(dim=-1, keepdim=True)
+        return top[..., 0] + (terms - top).clamp(min=-40).exp().sum(dim=-1).log()
+
+
+class Covariance(Experts):
+    """One Gaussian, whose whole covariance depends on the parameters."""
+
+    most_outputs = 24
+    components = 1
+
+
+class Mixture(Experts):
+    """Noise of any fixed shape, which the parameters only move."""
+
+    components = 8
+
+    def _varying(self) -> int:
+        return self.outputs
+
+    def _values(self, inputs: Tensor) -> Tensor:
+        shift = nn.functional.pad(0.1 * self.network(inputs), (1, sum(self.sizes[2:])))
+        return shift[..., None, :] + 3 * self.constants.view(self.components, -1)
+
+
+FAMILIES: dict[str, type[Family]] = {
+    "gaussian": Gaussian,
+    "channels": Channels,
+    "counts": Counts,
+    "covariance": Covariance,
+    "mixture": Mixture,
+    "experts": Experts,
+}
+
+
+def _standard_normal(white: Tensor) -> Tensor:
+    return -0.5 * (white.square().sum(dim=-1) + white.shape[-1] * log(2 * pi))
+
+
+def _bounded(log_scales: Tensor) -> Tensor:
+    """Keeps a density finite on data that repeat exactly."""
+    return log_scales.clamp(-LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)

@@ -1,0 +1,58 @@
+"""The `infer` section of a study."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from priorsmith.settings.base import Count, Number, Settings
+
+MAX_SIMULATIONS = 2_000_000
+NoiseFamily = Literal["auto", "gaussian", "channels", "counts", "covariance", "mixture", "experts"]
+
+
+class InferSettings(Settings):
+    """Nested-sampling neural ratio estimation."""
+
+    simulations: Count = Field(
+        10_000, ge=10, le=MAX_SIMULATIONS, description="The budget of all rounds together"
+    )
+    rounds: Count = Field(4, le=30, description="The most rounds that share the budget")
+    cut: Literal["safe", "median"] = Field(
+        "safe", description="`safe` keeps the posterior; `median` halves the region in each round"
+    )
+    tolerance: Number = Field(
+        0.001, ge=0, description="Stop once a round moves the posterior by less (KL, in nats)"
+    )
+    marginals: list[str | Annotated[list[str], Field(min_length=1)]] = Field(
+        [], description="Parameters of interest, alone or in groups; the rest are nuisances"
+    )
+    noise: NoiseFamily = Field(
+        "auto", description="The learnt noise's family; `auto` chooses on held-out simulations"
+    )
+    summary: str | None = Field(None, description="file.py:function, from data (n, m) to (n, k)")
+    network: str | None = Field(
+        None, description="file.py:factory of a swyft or torch module, in place of the classifier"
+    )
+    samples: Count = Field(
+        10_000, ge=100, le=200_000, description="The posterior's effective sample size to aim for"
+    )
+    live_points: Count | None = Field(
+        None, ge=100, le=50_000, description="Of the nested sampler; more find smaller modes"
+    )
+    device: str = Field(
+        "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where to train: auto, cpu or cuda"
+    )
+    jobs: Count = Field(2, le=1000, description="Parallel simulation jobs in each round")
+    reuse: Literal["requested", "all"] = Field(
+        "requested", description="`all` also trains on every stored simulation of this simulator"
+    )
+    existing: str | None = Field(
+        None, description="Simulations drawn from the prior: a .npz with `theta` and `x`, or a CSV"
+    )
+
+    @field_validator("summary", "network")
+    @classmethod
+    def _names_a_function(cls, reference: str | None) -> str | None:
+        if reference is not None and not all(reference.rpartition(":")):
+            raise ValueError(f"expected file.py:name or package.module:name, not '{reference}'")
+        return reference

@@ -1,0 +1,18 @@
+from typing import TYPE_CHECKING
+
+from priorsmith.nsnre.records import Round
+from priorsmith.nsnre.result import conclude
+from priorsmith.pipeline.inference import inference_problem
+from priorsmith.pipeline.job import running
+from priorsmith.storage.records import load, save
+from priorsmith.storage.reports import write_points
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    rounds = [load(path, Round) for path in snakemake.input.rounds]
+    result = conclude(inference_problem(job), rounds)
+    save(snakemake.output.result, result)
+    write_points(snakemake.output.posterior, result.posterior)
+    job.write_summary(snakemake.output.summary, result.summary())
