@@ -54,6 +54,7 @@ class SampledEvaluator(Protocol):
     """Integrals by `draws` simulated data for each point."""
 
     method: str
+    flops: float  # about what one draw costs, for each pair of neighbouring points
 
     def most_draws(self, points: Array) -> int:
         """The most draws that one marginal can hold for these (n, m) predictions."""

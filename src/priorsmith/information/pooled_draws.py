@@ -9,7 +9,6 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import ndtr, ndtri
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
@@ -18,7 +17,8 @@ from priorsmith.information.shared_draws import sobol_normals
 from priorsmith.models.noise.base import Noise
 
 _REACH = 7.5  # points this many noise widths apart share less than 1e-4 of their data
-_POOL = 2**25  # numbers held
+_POOL = 2**26  # numbers held
+_CACHED = 2**17  # numbers in one table
 _OVERLAP_DRAWS = 128
 
 
@@ -26,12 +26,13 @@ class PooledDraws:
     """A `SampledEvaluator` for any noise."""
 
     method = "sampled"
+    flops = 200.0
 
     def __init__(self, noise: Noise) -> None:
         self._noise = noise
 
     def most_draws(self, points: Array) -> int:
-        return 2 ** int(np.clip(np.log2(_POOL / points.size), 4, 12))
+        return 2 ** int(np.clip(np.log2(_POOL / (points.size + 3 * len(points))), 4, 13))
 
     def marginal(
         self, predictions: Array, weights: Array, draws: int, seed: int, focus: Array | None = None
@@ -41,26 +42,69 @@ class PooledDraws:
 
 def spread_draws(noise: Noise, predictions: Array, draws: int, seed: int) -> Iterator[Array]:
     """(draws, m) data for each prediction, most evenly spread along the widest axes."""
-    rng, outputs = generator(seed, "draws"), predictions.shape[1]
+    rng = generator(seed, "draws")
     axes = principal_frame(noise.embed(predictions), 1e-3, most=8).axes
-    uniform = ndtr(sobol_normals(draws, axes.shape[1], seed))
+    along = sobol_normals(draws, axes.shape[1], seed)
+    across = rng.standard_normal((2 * draws, len(axes)))
+    across -= across @ axes @ axes.T
     for prediction in predictions:
-        # A shift of its own, folded back on itself, makes each point's error independent.
-        folded = np.abs(2 * ((uniform + rng.random(axes.shape[1])) % 1) - 1)
-        normals = rng.standard_normal((draws, outputs))
-        normals += (ndtri(folded.clip(1e-12, 1 - 1e-12)) - normals @ axes) @ axes.T
-        yield noise.draw(prediction, normals, rng)
+        # Signs and a pairing of its own keep each point's error apart from its neighbours'.
+        signs, start = rng.choice([-1, 1], axes.shape[1]), rng.integers(draws)
+        yield noise.draw(prediction, along @ (axes * signs).T + across[start : start + draws], rng)
 
 
 def log_mixture(table: Array, weights: Array) -> Array:
-    """log Σ_b w_b exp(table_b), (K, N) and (K,) -> (N,)."""
+    """log Σ_b w_b exp(table_b), (K, N) and (..., K) -> (..., N)."""
     peak = table.max(axis=0)
-    return peak + np.log(weights @ _exp(table - peak) + 1e-300)
+    total = weights.astype(table.dtype) @ _exp(table - peak)
+    return peak + np.log(np.maximum(total, 1e-38))
 
 
 def _exp(values: Array) -> Array:
     """In place, and clear of slow denormal numbers."""
-    return np.exp(np.maximum(values, -300, out=values), out=values)
+    return np.exp(values.clip(-60, 40, out=values), out=values)
+
+
+def _features(noise: Noise, predictions: Array) -> Array:
+    """What a likelihood needs of predictions: η and -A if the family has them, else themselves."""
+    natural = noise.natural(predictions)
+    if natural is None:
+        return predictions
+    return np.concatenate([natural[0], -natural[1][..., None]], axis=-1)
+
+
+class _Source:
+    """The draws from one point. Log-likelihoods are taken against that point's own, which leaves
+    them small enough for single precision."""
+
+    log_density: Array  # of the whole pool, times its size
+    log_marginal: Array
+
+    def __init__(self, noise: Noise, features: Array, data: Array) -> None:
+        self._noise, self._features = noise, features
+        self.linear = len(features) > data.shape[1]
+        self.first = np.append(data[0], 1)
+        if self.linear:
+            self.data = np.vstack([(data - data[0]).T, np.ones(len(data))], dtype=np.float32)
+        else:
+            self.data, self._own = data, noise.log_likelihood_table(data, features[None])
+
+    def table(self, features: Array) -> Array:
+        if not self.linear:
+            return self._noise.log_likelihood_table(self.data, features) - self._own
+        changes = features - self._features
+        changes[:, -1] = changes @ self.first
+        return changes.astype(np.float32) @ self.data
+
+    def moments(self, coefficients: Array, nearby: Array) -> Array:
+        """Sums over the draws, (2, n, N) -> (2, n, ·): of (x, 1) if the log-likelihood is linear in
+        that, or else of the log-likelihood itself at the (n, s, ·) `nearby` features."""
+        if not self.linear:
+            table = self.table(np.vstack(nearby)).reshape(*nearby.shape[:2], -1)
+            return np.vecdot(coefficients[:, :, None], table)
+        sums = (coefficients @ self.data.T).astype(float)
+        sums[..., :-1] += sums[..., -1:] * self.first[:-1]
+        return sums
 
 
 class PooledMarginal:
@@ -75,75 +119,79 @@ class PooledMarginal:
         seed: int,
         focus: Array | None,
     ) -> None:
-        self._noise, self._atoms = noise, predictions
-        sources = predictions if focus is None else focus
-        self._centres = noise.embed(sources)
-        near_sources = self._neighbours(sources)
-        held = np.flatnonzero(weights > 0)
-        distances = cdist(self._centres, noise.embed(predictions[held]))
+        self._noise, self._atoms, self._weights = noise, predictions, weights
+        points = predictions if focus is None else focus
+        self._centres, embedded = noise.embed(points), noise.embed(predictions)
+        features, atoms = _features(noise, points), _features(noise, predictions)
         self._pool = []
-        for i, data in enumerate(spread_draws(noise, sources, draws, seed)):
-            table = noise.log_likelihood_table(data, sources[near_sources[i]])
-            log_density = log_mixture(table, np.full(len(table), float(draws)))
-            near = held[distances[i] < distances[i].min() + _REACH]
-            table = noise.log_likelihood_table(data, predictions[near])
-            self._pool.append((data, log_density, log_mixture(table, weights[near])))
+        pool = zip(self._neighbours(points), spread_draws(noise, points, draws, seed), strict=True)
+        for i, (near, data) in enumerate(pool):
+            source, counts = _Source(noise, features[i], data), np.full(len(near), draws)
+            table = source.table(features[near])
+            if focus is None:
+                both = log_mixture(table, np.stack([counts, weights[near]]))
+                source.log_density, source.log_marginal = both
+            else:
+                source.log_density = log_mixture(table, counts)
+                distances = np.linalg.norm(embedded - self._centres[i], axis=1)
+                near = np.flatnonzero(distances < distances.min() + _REACH)
+                parts = np.array_split(near, -(-len(near) * draws // (8 * _CACHED)))
+                logs = [log_mixture(source.table(atoms[part]), weights[part]) for part in parts]
+                source.log_marginal = np.logaddexp.reduce(logs)
+            self._pool.append(source)
 
     def divergence(self, predictions: Array) -> Array:
         mass, total = np.zeros((2, len(predictions)))
         for rows, _, weights, log_ratio in self._visits(predictions):
             mass[rows] += weights.sum(axis=1)
-            total[rows] += np.einsum("ni,ni->n", weights, log_ratio)
-        return total / mass - np.log(mass)
+            total[rows] += np.vecdot(weights, log_ratio)
+        return self._value(predictions, mass, total)
 
     def around(self, predictions: Array, nearby: Array) -> tuple[Array, Array]:
         """The change in f_KL is the covariance of the log-ratio with that in log-likelihood."""
-        points = np.concatenate([predictions[:, None], nearby], axis=1)
-        natural = self._noise.natural(points)
-        mass, total = np.zeros((2, len(points)))
-        moments = np.zeros((len(points), 2, points.shape[1 if natural is None else 2]))
-        for rows, data, weights, log_ratio in self._visits(predictions):
-            log_ratio *= weights
-            mass[rows] += weights.sum(axis=1)
-            total[rows] += log_ratio.sum(axis=1)
-            if natural is None:
-                flat = points[rows].reshape(-1, points.shape[2])
-                table = self._noise.log_likelihood_table(data, flat).reshape(
-                    len(rows), -1, len(data)
-                )
-                moments[rows] += np.stack([weights, log_ratio], axis=1) @ table.mT
-            else:
-                moments[rows, 0] += weights @ data
-                moments[rows, 1] += log_ratio @ data
-        mean = total / mass
-        covariance = (moments[:, 1] - mean[:, None] * moments[:, 0]) / mass[:, None]
-        if natural is not None:
-            covariance = np.einsum("nm,nsm->ns", covariance, natural[0])
-        return mean - np.log(mass), covariance[:, 1:] - covariance[:, :1]
+        features = _features(self._noise, np.concatenate([predictions[:, None], nearby], axis=1))
+        linear = self._pool[0].linear
+        sums = np.zeros((2, len(predictions)))
+        moments = np.zeros((*sums.shape, features.shape[2 if linear else 1]))
+        for rows, source, weights, log_ratio in self._visits(predictions):
+            both = np.stack([weights, weights * log_ratio])
+            part = source.moments(both, features if linear else features[rows])
+            moments[:, rows] += part
+            sums[:, rows] += part[..., -1] if linear else both.sum(axis=2)
+        mass, total = sums
+        covariance = (moments[1] - (total / mass)[:, None] * moments[0]) / mass[:, None]
+        if linear:
+            covariance = np.einsum("nm,nsm->ns", covariance, features)
+        return self._value(predictions, mass, total), covariance[:, 1:] - covariance[:, :1]
 
     def overlap(self) -> Array:
-        overlap = np.zeros((len(self._atoms), len(self._atoms)))
-        for rows, (data, log_density, log_marginal) in zip(
-            self._neighbours(self._atoms), self._pool, strict=True
-        ):
-            few = slice(_OVERLAP_DRAWS)
-            table = self._noise.log_likelihood_table(data[few], self._atoms[rows])
-            table = _exp(np.minimum(table - (log_density + log_marginal)[few] / 2, 100))
-            overlap[np.ix_(rows, rows)] += table @ table.T * (len(data) / table.shape[1])
+        overlap, few = np.zeros((len(self._atoms), len(self._atoms))), slice(_OVERLAP_DRAWS)
+        features = _features(self._noise, self._atoms)
+        for rows, source in zip(self._neighbours(self._atoms), self._pool, strict=True):
+            middle = (source.log_density + source.log_marginal) / 2
+            table = _exp(source.table(features[rows])[:, few] - middle[few]).astype(float)
+            overlap[np.ix_(rows, rows)] += table @ table.T * (len(middle) / table.shape[1])
         return overlap
+
+    def _value(self, predictions: Array, mass: Array, total: Array) -> Array:
+        """A point that the pool hardly reaches gets the Gaussian divergence from its best atom."""
+        values, lost = total / mass - np.log(mass), mass < 0.05
+        if lost.any():
+            embed = self._noise.embed
+            squares = cdist(embed(predictions[lost]), embed(self._atoms), "sqeuclidean")
+            values[lost] = (squares / 2 - np.log(self._weights + 1e-300)).min(axis=1)
+        return values
 
     def _neighbours(self, predictions: Array) -> list[Array]:
         """For each source of draws, the rows that it serves. Every row has its nearest."""
         distances = cdist(self._centres, self._noise.embed(predictions))
         return [np.flatnonzero(row) for row in distances <= distances.min(axis=0).clip(min=_REACH)]
 
-    def _visits(self, predictions: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
-        """For each source: the rows near it, its data, their weights and their log-ratios."""
-        for rows, (data, log_density, log_marginal) in zip(
-            self._neighbours(predictions), self._pool, strict=True
-        ):
-            if len(rows):
-                table = self._noise.log_likelihood_table(data, predictions[rows])
-                weights = _exp(table - log_density)
-                table -= log_marginal
-                yield rows, data, weights, table
+    def _visits(self, predictions: Array) -> Iterator[tuple[Array, _Source, Array, Array]]:
+        """For each source: rows near it, the source, their weights and their log-ratios."""
+        features = _features(self._noise, predictions)
+        for near, source in zip(self._neighbours(predictions), self._pool, strict=True):
+            size = max(_CACHED // len(source.log_density), 32)
+            for rows in (near[start : start + size] for start in range(0, len(near), size)):
+                table = source.table(features[rows])
+                yield rows, source, _exp(table - source.log_density), table - source.log_marginal

@@ -35,6 +35,7 @@ class SharedDraws:
     """A `SampledEvaluator` for noise that is `normal`."""
 
     method = "sampled"
+    flops = 10.0
 
     def __init__(self, noise: Noise) -> None:
         self._noise = noise

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 import numpy as np
-from scipy.special import ndtr, xlogy
+from scipy.special import ndtr, ndtri, xlogy
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
@@ -63,8 +63,8 @@ class Counts(Noise):
             self.log_likelihood(counts.clip(max=self.most)[..., None], prediction[:, None, None])
         )
         levels = np.cumsum(mass * (counts <= self.most), axis=1)
-        pairs = zip(levels / levels[:, -1:], ndtr(normals.T), strict=True)
-        return low + np.array([np.searchsorted(cdf, uniform) for cdf, uniform in pairs]).T
+        pairs = zip(ndtri(levels / levels[:, -1:]), normals.T, strict=True)
+        return low + np.array([np.searchsorted(edges, column) for edges, column in pairs]).T
 
     def outcomes(self, low: Array, high: Array, step: float, limit: int) -> list[Outcomes] | None:
         scale = self.mean(np.ones(1))

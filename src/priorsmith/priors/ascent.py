@@ -5,6 +5,7 @@ optimiser fits its own draws, so I and the bound always come from fresh ones.
 """
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
@@ -12,19 +13,20 @@ from priorsmith.information.banded import Banded
 from priorsmith.information.evaluator import SampledEvaluator, SampledMarginal
 from priorsmith.information.mutual import REPLICATES, standard_error
 from priorsmith.models.model import Model
-from priorsmith.priors.cover import Cover, mutated, thinned, tree_frame
+from priorsmith.priors.cover import Cover, mutated
 from priorsmith.priors.expansion import Expansion, expand
 from priorsmith.priors.merging import best_merges, close_pairs, merged
-from priorsmith.priors.peaks import climb, new_atoms, wide_starts
-from priorsmith.priors.solution import Goal, Solution
+from priorsmith.priors.peaks import apart, climb, highest, new_atoms, wide_search
+from priorsmith.priors.solution import FLOPS_PER_STEP, Goal, Solution
 from priorsmith.priors.stencil import predict_box
 
-_FIRST_DRAWS = 128
+_FIRST_DRAWS, _MOST_SEARCH_DRAWS = 128, 2048
+_MOST_REPLICATES = 64
 _ROUND = 6  # steps between searches
+_PATIENCE = 15  # rounds in which neither the gap falls by a fifth nor the draws rise
 _STRIDE = 0.5  # noise widths
-CAUTION = 0.3
-WDAMP = 0.01
-VERBOSE = False
+_CAUTION = 0.3  # damping, as a moving atom also changes the f_KL that it climbs
+_NEIGHBOURS = 250  # about the most atoms that one atom's data reach
 
 
 class AscentSolver:
@@ -41,83 +43,72 @@ class AscentSolver:
         self._model, self._evaluator, self._probes = model, evaluator, probes
         self._goal, self._rng = goal, rng
         self._scale = min(probes.radius, 0.5)
-        self._draws, self._steps = _FIRST_DRAWS, 0
-        self._peaks = probes.unit[:0]
+        self._draws, self._steps, self._flops = _FIRST_DRAWS, 0, 0.0
+        self._peaks = probes.unit[:0]  # the highest of the last search, to start the next
 
     def solve(self, unit: Array, weights: Array) -> Solution:
-        tolerance = self._goal.tolerance
-        import time
-
-        t0 = time.process_time()
-        best = None
+        tolerance, checked = self._goal.tolerance, []
+        mark, waited = np.inf, 0
         with progress("moving atoms") as bar:
-            while self._steps < self._goal.steps:
-                seed = self._seed()
-                for _ in range(_ROUND):
-                    unit, weights, atoms, marginal = self._step(unit, weights, seed)
-                    bar.update()
-                t1 = time.process_time()
-                marginal = self._marginal(unit, weights, seed)
+            while True:
+                most = self._evaluator.most_draws(predict_box(self._model, unit))
+                self._draws = min(self._draws, most)
+                unit, weights, marginal = self._round(unit, weights, self._draws == most)
                 atoms = expand(self._model, marginal, unit)
-                information = weights @ atoms.value
-                peaks = self._glance(marginal, unit)
-                gap = max(peaks.value[0], atoms.value.max()) - information
-                fresh = self._marginal(unit, weights, self._seed()).divergence(atoms.predictions)
-                noise = np.std(fresh - atoms.value) / np.sqrt(2)
-                if VERBOSE:
-                    print(
-                        self._steps,
-                        len(weights),
-                        self._draws,
-                        f"I {information:.4f} gap {gap:.4f} at {atoms.value.max() - information:.4f} noise {noise:.4f} t {t1 - t0:.1f} {time.process_time() - t0:.1f}",
-                        flush=True,
-                    )
-                most = self._evaluator.most_draws(atoms.predictions)
-                if gap < 0.6 * tolerance + (4 * noise if self._draws >= most else 0) and (
-                    noise < tolerance / 8 or self._draws >= most
-                ):
-                    solution = self._certify(unit, weights)
-                    if VERBOSE:
-                        print(
-                            "cert",
-                            solution.information,
-                            solution.bound - solution.information,
-                            solution.standard_error,
-                            time.process_time() - t0,
-                        )
-                    if solution.margin <= tolerance:
-                        return solution
-                if noise > max(gap / 8, tolerance / 10):
-                    self._draws = min(2 * self._draws, most)
-                unit, weights = self._grown(
-                    unit, weights, atoms, peaks, max(tolerance / 4, gap / 4)
-                )
-        return self._certify(unit, weights)
+                peaks, noise = self._glance(marginal, unit), self._noise(atoms, weights)
+                gap = max(peaks.value[0], atoms.value.max()) - weights @ atoms.value
+                bar.set_postfix(atoms=len(weights), gap=f"{gap:.2g}", refresh=False)
+                bar.update(self._steps - bar.n)
+                mark, waited = (gap, 0) if gap < 0.8 * mark else (mark, waited + 1)
+                last = self._exhausted() or waited >= _PATIENCE
+                slack = 3 * noise if self._draws == most else -2 * noise
+                if last or gap < 0.7 * tolerance + slack:
+                    peaks, seen = self._search(atoms, weights)
+                    if (
+                        last
+                        or seen
+                        < tolerance + 4 * noise * max(self._draws / _MOST_SEARCH_DRAWS, 1) ** 0.5
+                    ):
+                        checked.append(self._measure(unit, weights, peaks))
+                        if last or checked[-1].margin <= tolerance:
+                            return min(checked, key=lambda solution: solution.margin)
+                    peaks = expand(self._model, marginal, self._peaks)
+                if noise > max(gap / 8, tolerance / 12) and self._draws < most:
+                    self._draws, waited = 2 * self._draws, 0
+                excess = max(tolerance / 4, gap / 4, noise)
+                unit, weights = self._grown(atoms, weights, peaks, excess)
+
+    def _exhausted(self) -> bool:
+        return max(self._steps, self._flops / FLOPS_PER_STEP) >= self._goal.steps
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**62))
 
-    def _marginal(self, unit: Array, weights: Array, seed: int) -> SampledMarginal:
-        return self._evaluator.marginal(predict_box(self._model, unit), weights, self._draws, seed)
+    def _marginal(
+        self, unit: Array, weights: Array, draws: int, seed: int, focus: Array | None = None
+    ) -> SampledMarginal:
+        self._flops += 2 * self._evaluator.flops * draws * len(unit) * min(len(unit), _NEIGHBOURS)
+        return self._evaluator.marginal(predict_box(self._model, unit), weights, draws, seed, focus)
 
-    def _step(self, unit: Array, weights: Array, seed: int):
-        self._steps += 1
-        marginal = self._marginal(unit, weights, seed)
-        atoms = expand(self._model, marginal, unit)
-        weights = reweighted(marginal.overlap(), atoms.value, weights)
-        unit = self._moved(atoms)[weights > 0]
-        weights = weights[weights > 0]
-        pairs = close_pairs(self._model, predict_box(self._model, unit), 0.8 * self._scale)
-        if len(pairs):
-            places, gains = best_merges(self._model, marginal, unit, weights, pairs)
-            good = gains / weights[pairs].sum(axis=1) > -self._goal.tolerance / 100
-            unit, weights = merged(unit, weights, pairs[good], places[good])
-        return unit, weights, atoms, marginal
+    def _round(
+        self, unit: Array, weights: Array, averaging: bool
+    ) -> tuple[Array, Array, SampledMarginal]:
+        """Some steps on one set of draws or, once those can be no more, the mean of fresh sets."""
+        seed = self._seed()
+        for step in range(min(_ROUND, self._goal.steps - self._steps)):
+            self._steps += 1
+            seed, share = (self._seed(), 2 / (step + 2)) if averaging else (seed, 1.0)
+            marginal = self._marginal(unit, weights, self._draws, seed)
+            atoms = expand(self._model, marginal, unit)
+            aim = reweighted(marginal.overlap(), atoms.value, weights, self._goal.tolerance / 3)
+            weights = (weights + share * (aim - weights))[aim > 0]
+            unit, weights = self._merged(marginal, self._moved(atoms)[aim > 0], weights)
+        return unit, weights, self._marginal(unit, weights, self._draws, seed)
 
     def _moved(self, atoms: Expansion) -> Array:
         """Steps are halved where the predictions bend away from their linear model."""
         embed = self._model.noise.embed
-        target = atoms.ascent(_STRIDE, CAUTION)[0]
+        target = atoms.ascent(_STRIDE, _CAUTION)[0]
         for _ in range(4):
             moved = embed(predict_box(self._model, target)) - embed(atoms.predictions)
             far = np.linalg.norm(moved, axis=1) > 2 * _STRIDE
@@ -126,68 +117,93 @@ class AscentSolver:
             target[far] = (target[far] + atoms.unit[far]) / 2
         return target
 
+    def _merged(
+        self, marginal: SampledMarginal, unit: Array, weights: Array
+    ) -> tuple[Array, Array]:
+        pairs = close_pairs(self._model, predict_box(self._model, unit), 0.8 * self._scale)
+        if len(pairs):
+            places, gains = best_merges(self._model, marginal, unit, weights, pairs)
+            good = gains / weights[pairs].sum(axis=1) > -self._goal.tolerance / 100
+            unit, weights = merged(unit, weights, pairs[good], places[good])
+        return unit, weights / weights.sum()
+
+    def _noise(self, atoms: Expansion, weights: Array) -> float:
+        """The sampling error of f_KL at an atom, from one more set of draws."""
+        fresh = self._marginal(atoms.unit, weights, self._draws, self._seed())
+        return float(np.sqrt(np.mean((fresh.divergence(atoms.predictions) - atoms.value) ** 2) / 2))
+
     def _glance(self, marginal: SampledMarginal, unit: Array) -> Expansion:
         """A short climb from the last peaks, and from the highest of many other points."""
         model, count = self._model, len(unit) + 20
         others = self._rng.permutation(self._probes.unit)[: 3 * count]
-        others = np.vstack([others, mutated(model, unit, 3, self._scale + 1e-9, self._rng)])
-        starts = np.vstack([self._peaks, self._highest(marginal, others, count)])
-        peaks = climb(model, marginal, starts, 6, self._goal.tolerance / 30, self._scale + 1e-9)
+        others = np.vstack([others, mutated(model, unit, 3, self._scale, self._rng)])
+        starts = np.vstack([self._peaks, highest(model, marginal, others, self._scale)[:count]])
+        peaks = climb(model, marginal, starts, 6, self._goal.tolerance / 30, self._scale)
         self._peaks = peaks.unit[: count // 4]
         return peaks
 
-    def _highest(self, marginal: SampledMarginal, unit: Array, count: int) -> Array:
-        predictions = predict_box(self._model, unit)
-        order = np.argsort(-marginal.divergence(predictions), kind="stable")
-        points = tree_frame(self._model, predictions)(self._model.noise.embed(predictions[order]))
-        return unit[order[thinned(points, self._scale)][:count]]
+    def _search(self, atoms: Expansion, weights: Array) -> tuple[Expansion, float]:
+        """The peaks that a wide search finds, and the gap on the search's own draws."""
+        unit, draws = atoms.unit, min(self._draws, _MOST_SEARCH_DRAWS)
+        marginal = self._marginal(unit, weights, draws, self._seed())
+        self._flops += 50 * self._evaluator.flops * draws * len(unit) * min(len(unit), _NEIGHBOURS)
+        known, precision = np.vstack([unit, self._peaks]), self._goal.tolerance / 200
+        peaks = wide_search(self._model, marginal, self._probes, known, precision, self._rng)
+        peaks = peaks[apart(self._model, peaks.predictions, self._scale / 2)[: len(unit) + 20]]
+        self._peaks = peaks.unit
+        return peaks, peaks.value[0] - weights @ marginal.divergence(atoms.predictions)
 
-    def _certify(self, unit: Array, weights: Array) -> Solution:
-        model, tolerance = self._model, self._goal.tolerance
-        predictions = predict_box(model, unit)
-        marginal = self._evaluator.marginal(
-            predictions, weights, min(self._draws, 2048), self._seed()
-        )
-        starts = np.vstack([self._peaks, wide_starts(model, self._probes, unit, self._rng)])
-        peaks = climb(model, marginal, starts, 25, tolerance / 100, self._scale / 2 + 1e-9)
-        top = thinned(model.noise.embed(peaks.predictions), self._scale / 2)[: len(unit) + 20]
-        self._peaks = peaks.unit[top]
-        points = np.vstack([predictions, peaks.predictions[top]])
-        draws = min(2 * self._draws, self._evaluator.most_draws(points))
-        values = np.array(
-            [
-                self._evaluator.marginal(
-                    predictions, weights, draws, self._seed(), points
-                ).divergence(points)
-                for _ in range(REPLICATES)
-            ]
-        )
-        information = values[:, : len(unit)] @ weights
-        highest = np.argsort(-values.mean(axis=0))[:8]
-        error = np.sqrt(
-            np.mean(standard_error(values[:, highest]) ** 2) + standard_error(information) ** 2
-        )
-        bound = values[:, highest[0]].mean()
-        return Solution(unit, weights, information.mean(), bound, error, self._steps)
+    def _measure(self, unit: Array, weights: Array, peaks: Expansion) -> Solution:
+        """I and the highest f_KL, from independent sets of draws that nothing was fitted to."""
+        atoms, embed = predict_box(self._model, unit), self._model.noise.embed
+        points = np.vstack([atoms, peaks.predictions])
+        remote = cdist(embed(peaks.predictions), embed(atoms)).min(axis=1) > 2
+        focus = np.vstack([atoms, peaks.predictions[remote][:50]]) if remote.any() else None
+        draws = min(2 * self._draws, self._evaluator.most_draws(atoms if focus is None else focus))
+        rows: list[Array] = []
+        while True:
+            marginals = (
+                self._marginal(unit, weights, draws, self._seed(), focus) for _ in range(REPLICATES)
+            )
+            rows += [marginal.divergence(points) for marginal in marginals]
+            values = np.array(rows)
+            information, top = (
+                values[:, : len(unit)] @ weights,
+                np.argsort(-values.mean(axis=0))[:8],
+            )
+            bound = values[:, top[0]].mean()
+            error = np.hypot(
+                np.sqrt(np.mean(standard_error(values[:, top]) ** 2)), standard_error(information)
+            )
+            enough = error < max(self._goal.tolerance, bound - information.mean()) / 10
+            if enough or len(rows) >= _MOST_REPLICATES or self._exhausted():
+                return Solution(unit, weights, information.mean(), bound, error, self._steps)
 
-    def _grown(self, unit, weights, atoms, peaks, excess):
+    def _grown(
+        self, atoms: Expansion, weights: Array, peaks: Expansion, excess: float
+    ) -> tuple[Array, Array]:
+        """New atoms enter with a part of the weight that would bring their f_KL down to I."""
         information = weights @ atoms.value
         peaks = peaks[peaks.value > information + excess]
         reached = 2 * atoms.summit() - information
         rows = new_atoms(self._model, peaks, atoms.predictions, reached, self._scale)
         added = peaks[rows[: max(self._goal.max_atoms - len(weights), 0)]]
-        weights = np.append(
-            weights, -0.3 * np.expm1(information - added.value) * np.exp(-information)
-        )
-        return np.vstack([unit, added.unit]), weights / weights.sum()
+        weights = np.append(weights, 0.3 * (np.exp(-information) - np.exp(-added.value)))
+        return np.vstack([atoms.unit, added.unit]), weights / weights.sum()
 
 
-def reweighted(overlap: Array, values: Array, weights: Array) -> Array:
-    """The weights after one damped Newton step, given f_KL and the overlaps at the atoms."""
-    gradient, damping = values - weights @ values, WDAMP
+def reweighted(overlap: Array, values: Array, weights: Array, crumb: float) -> Array:
+    """The weights after one damped Newton step, given the overlaps and f_KL at the atoms.
+
+    An atom goes if it would make up less than `crumb` of p(x) around it.
+    """
+    gradient, damping = (values - weights @ values).clip(-0.7, 2), 0.01
+    own = np.diag(overlap).clip(min=1)
     while True:
-        hessian = Banded.from_dense(overlap + np.diag(damping * np.diag(overlap).clip(min=1)))
-        step = hessian.bounded_step(gradient.clip(-0.7, 2), weights, np.inf)
-        if step is not None:
-            return (weights + step.change) / (weights + step.change).sum()
-        damping *= 4
+        hessian = Banded.from_dense(overlap + np.diag(damping * own))
+        if (step := hessian.bounded_step(gradient, weights, np.inf)) is not None:
+            break
+        damping *= 4  # sampled overlaps can be slightly indefinite
+    weights = weights + step.change
+    weights[(weights * own < min(crumb, 0.01)) & (weights < weights.max())] = 0
+    return weights / weights.sum()

@@ -92,32 +92,38 @@ def cover(model: Model, radius: float, most: int, rng: np.random.Generator) -> C
     predictions = predict_box(model, unit)
     frame = tree_frame(model, predictions)
 
-    def place(rows: Array) -> Array:
-        return frame(model.noise.embed(rows))
+    def place(unit: Array, predictions: Array) -> Array:
+        return np.hstack([frame(model.noise.embed(predictions)), 1.01 * radius * _face_marks(unit)])
 
-    radius = min(radius, float(np.ptp(place(predictions)[:, 0])) / 16)
-    extremes = np.concatenate(
-        [place(predictions).argmax(axis=0), place(predictions).argmin(axis=0)]
-    )
-    order = np.concatenate([extremes, faces_first(unit)])
-    kept = order[thinned(place(predictions[order]), radius)]
+    points = frame(model.noise.embed(predictions))
+    radius = min(radius, float(np.ptp(points[:, 0])) / 16 + 1e-9)
+    order = np.concatenate([points.argmax(axis=0), points.argmin(axis=0), faces_first(unit)])
+    kept = order[thinned(place(unit[order], predictions[order]), radius)]
     unit, predictions, parents = unit[kept], predictions[kept], unit[kept]
     for _ in range(_MOST_GENERATIONS):
-        while len(unit) > most:
-            radius *= 1.25
-            kept = thinned(place(predictions), radius)
-            unit, predictions = unit[kept], predictions[kept]
-        children = mutated(model, parents[:most], _CHILDREN, max(radius, 1e-9), rng)
+        children = mutated(model, parents[:most], _CHILDREN, radius, rng)
         children = children[faces_first(children)]
         found = predict_box(model, children)
-        gaps = KDTree(place(predictions)).query(place(found), distance_upper_bound=2 * radius)[0]
-        new = np.flatnonzero(gaps > radius) if radius else np.arange(0)
-        new = new[thinned(place(found[new]), radius)]
+        points, tree = place(children, found), KDTree(place(unit, predictions))
+        new = np.flatnonzero(tree.query(points, distance_upper_bound=2 * radius)[0] > radius)
+        new = new[thinned(points[new], radius)]
         unit, predictions = np.vstack([unit, children[new]]), np.vstack([predictions, found[new]])
         parents = children[new]
+        while len(unit) > most:
+            radius *= 1.25
+            kept = thinned(place(unit, predictions), radius)
+            unit, predictions = unit[kept], predictions[kept]
         if len(new) <= len(unit) // 500:
             break
     return Cover(unit, predictions, radius)
+
+
+def _face_marks(unit: Array) -> Array:
+    """Whole numbers that differ between faces, which get probes of their own: beside a cusp, two
+    faces lie closer than any radius. With many parameters, only a face's dimension counts."""
+    if unit.shape[1] <= 3:
+        return (unit == 1).astype(int) - (unit == 0)
+    return (unit % 1 > 0).sum(axis=1, keepdims=True).clip(max=3)
 
 
 def faces_first(unit: Array) -> Array:

@@ -28,6 +28,7 @@ class Expansion:
     gradient: Array  # (n, d)
     free: Array  # (n, d)
     hessian: Array  # (n, d, d)
+    convexity: Array  # (n,), the Hessian's highest eigenvalue
     stiffness: Array  # (n, d, d)
     metric: Array  # (n, d, d)
 
@@ -90,12 +91,12 @@ def _expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
     metric = _masked(fisher * (1 + 1e-6 * identity) + 0.1 * identity, free)
     if marginal.linearised:
         stiffness = _masked(_PEAK_CURVATURE * fisher + np.abs(bend)[:, None] * identity, free)
-        hessian = -stiffness
+        hessian, convexity = -stiffness, np.zeros(len(unit))
     else:
         hessian = bend[:, None] * identity + _mixed(model, marginal, unit, stencil, changes, free)
-        stiffness = _absolute(_masked(hessian, free), metric)
+        stiffness, convexity = _absolute(-_masked(-hessian, free), metric)
     place = (unit, stencil.predictions, stencil.jacobian)
-    return Expansion(*place, value, gradient * free, free, hessian, stiffness, metric)
+    return Expansion(*place, value, gradient * free, free, hessian, convexity, stiffness, metric)
 
 
 def _mixed(
@@ -127,10 +128,10 @@ def _solve(matrix: Array, right: Array, free: Array) -> Array:
     return np.linalg.solve(_masked(matrix, free), (right * free)[..., None])[..., 0]
 
 
-def _absolute(hessian: Array, metric: Array) -> Array:
-    """`hessian` with its eigenvalues, relative to `metric`, made positive."""
+def _absolute(hessian: Array, metric: Array) -> tuple[Array, Array]:
+    """`hessian` with its eigenvalues, relative to `metric`, made positive; and the highest."""
     root = np.linalg.cholesky(metric)
     inverse = np.linalg.inv(root)
     values, vectors = np.linalg.eigh(inverse @ hessian @ inverse.mT)
     half = root @ vectors * np.sqrt(np.abs(values))[:, None]
-    return half @ half.mT
+    return half @ half.mT, values[:, -1]

@@ -19,6 +19,7 @@ from priorsmith.priors.stencil import predict_box
 ROUNDING = 3e-14  # of I
 _TANGENT = 1e-4  # noise widths: the finite difference of p(x | θ) in the Gram matrix
 _WEIGHT_DAMPING = 0.01  # I is concave in the weights, so they need less than the positions
+_HOLLOW = 1e-3  # curvature of f_KL, per squared noise width
 _ATTEMPTS = 16
 _CORRECTIONS = 2
 
@@ -72,7 +73,10 @@ class Quadratic:
         atom, i, j = np.nonzero(pairs)
         self._rows, self._columns = (np.append(index[atom, 1 + k], index[:, 0]) for k in (i, j))
         overlap = self.gram.diagonal[index[:, 0]].clip(min=1)
-        self._curvature = np.append(-weights[atom] * atoms.hessian[pairs], 0 * overlap)
+        # One atom in a deep hollow of f_KL would call for damping that holds up all the others.
+        hollow = atoms.convexity > _HOLLOW
+        curvature = np.where(hollow[:, None, None], atoms.stiffness, -atoms.hessian)
+        self._curvature = np.append(weights[atom] * curvature[pairs], 0 * overlap)
         self._metric = np.append(weights[atom] * atoms.metric[pairs], _WEIGHT_DAMPING * overlap)
 
     def gradient(self, state: State) -> Array:

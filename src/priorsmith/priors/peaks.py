@@ -8,8 +8,11 @@ from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
 from priorsmith.priors.cover import Cover, mutated, scattered, thinned, tree_frame
 from priorsmith.priors.expansion import Expansion, expand, joined
+from priorsmith.priors.stencil import predict_box
 
 _FIRST_RADIUS = 0.7  # noise widths
+_LONG_CLIMB = 30
+_MOST_GENERATIONS = 10
 
 
 def climb(
@@ -53,11 +56,49 @@ def _leaders(model: Model, points: Expansion, cell: float) -> Array:
     return order[np.sort(np.unique(hashes, return_index=True)[1])]
 
 
-def wide_starts(model: Model, probes: Cover, atoms: Array, rng: np.random.Generator) -> Array:
-    """Starts for a search that a bound can rest on: the probes, the atoms and their surroundings,
-    and fresh points in case the probes missed a part of the predictions."""
-    beside = mutated(model, atoms, 2, min(probes.radius, 0.5) + 1e-9, rng)
-    return np.vstack([atoms, beside, probes.unit, scattered(200, atoms.shape[1], rng)])
+def wide_search(
+    model: Model,
+    marginal: Marginal,
+    probes: Cover,
+    known: Array,
+    precision: float,
+    rng: np.random.Generator,
+) -> Expansion:
+    """The search that a bound rests on. Returns the peaks of f_KL, highest first.
+
+    It climbs from every probe and `known` point, then from the surroundings of the highest peaks
+    and from fresh points, until some such generations in a row find nothing higher.
+    """
+    d, scale = known.shape[1], min(probes.radius, 0.5)
+    cell = scale / (2 if marginal.linearised else 10)
+    starts = np.vstack([known, mutated(model, known, 2, scale, rng), probes.unit])
+    peaks = climb(model, marginal, starts, _LONG_CLIMB, precision, cell)
+    patience = quiet = 1 if d <= 3 else 3
+    for _ in range(_MOST_GENERATIONS):
+        parents = peaks.unit[apart(model, peaks.predictions, scale)[: len(known) + 20]]
+        children = mutated(model, parents, 1 if d <= 3 else 3, scale, rng)
+        fresh = highest(model, marginal, scattered(500 * min(d, 10), d, rng), scale)[
+            : 30 * min(d, 10)
+        ]
+        found = climb(model, marginal, np.vstack([children, fresh]), _LONG_CLIMB, precision, cell)
+        quiet = patience if found.value[0] > peaks.value[0] + 10 * precision else quiet - 1
+        peaks = joined([peaks, found])
+        peaks = peaks[_leaders(model, peaks, cell)]
+        if not quiet:
+            break
+    return peaks
+
+
+def apart(model: Model, predictions: Array, radius: float) -> Array:
+    """Rows, taken in order, that are `radius` noise widths from those taken before."""
+    return thinned(tree_frame(model, predictions)(model.noise.embed(predictions)), radius)
+
+
+def highest(model: Model, marginal: Marginal, unit: Array, radius: float) -> Array:
+    """Points in falling order of f_KL, less those within `radius` of a higher one."""
+    predictions = predict_box(model, unit)
+    order = np.argsort(-marginal.divergence(predictions), kind="stable")
+    return unit[order[apart(model, predictions[order], radius)]]
 
 
 def new_atoms(model: Model, peaks: Expansion, atoms: Array, reached: Array, scale: float) -> Array:
@@ -67,9 +108,7 @@ def new_atoms(model: Model, peaks: Expansion, atoms: Array, reached: Array, scal
     """
     if not len(peaks.value):
         return np.arange(0)
-    embed = model.noise.embed
-    points = embed(peaks.predictions)
-    rows = thinned(tree_frame(model, peaks.predictions)(points), 2 * scale)
-    distances = cdist(points[rows], embed(atoms))
-    apart = distances.min(axis=1) > scale
-    return rows[apart | (peaks.value[rows] > reached[distances.argmin(axis=1)])]
+    rows = apart(model, peaks.predictions, 2 * scale)
+    distances = cdist(model.noise.embed(peaks.predictions[rows]), model.noise.embed(atoms))
+    alone = distances.min(axis=1) > scale
+    return rows[alone | (peaks.value[rows] > reached[distances.argmin(axis=1)])]

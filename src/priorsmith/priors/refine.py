@@ -11,15 +11,15 @@ from priorsmith.priors.cover import Cover
 from priorsmith.priors.expansion import Expansion, expand, joined
 from priorsmith.priors.merging import best_merges, close_pairs, merged
 from priorsmith.priors.newton import ROUNDING, State, newton_step
-from priorsmith.priors.peaks import climb, new_atoms, wide_starts
-from priorsmith.priors.solution import Goal, Solution
+from priorsmith.priors.peaks import climb, new_atoms, wide_search
+from priorsmith.priors.solution import FLOPS_PER_STEP, Goal, Solution
 
 # A gap of 1e-6 does not settle how many atoms there are, so small priors are taken further.
 _POLISHED_GAP = 1e-10
 _POLISHED_ATOMS = 40
 _POLISH_STEPS = 60
 _PATIENCE = 120  # steps without halving the gap
-_FLOPS_PER_STEP = 1e10  # a dearer step counts as several
+_MOST_CHECKS = 40
 
 
 class NewtonSolver:
@@ -40,16 +40,18 @@ class NewtonSolver:
 
     def solve(self, unit: Array, weights: Array) -> Solution:
         goal = self._goal
-        solution = self._converge(unit, weights, goal.tolerance, goal.steps)
+        solution = self._converge(unit, weights, goal.tolerance, goal.steps, _MOST_CHECKS)
         small = len(solution.weights) <= _POLISHED_ATOMS
-        finest = _POLISHED_GAP + self._rule_error
+        finest = _POLISHED_GAP + 2 * self._rule_error
         if small and finest < solution.margin <= goal.tolerance:
             steps = min(_POLISH_STEPS, goal.steps - self._steps)
-            polished = self._converge(solution.unit, solution.weights, finest, steps)
+            polished = self._converge(solution.unit, solution.weights, finest, steps, 2)
             return min(solution, polished, key=lambda candidate: candidate.margin)
         return solution
 
-    def _converge(self, unit: Array, weights: Array, tolerance: float, steps: int) -> Solution:
+    def _converge(
+        self, unit: Array, weights: Array, tolerance: float, steps: int, checks: int
+    ) -> Solution:
         state = best = State.at(self._model, self._evaluator, unit, weights)
         damping, least, mark, spent, halved = 0.1, np.inf, np.inf, 0.0, 0.0
         with progress("refining atoms") as bar:
@@ -60,7 +62,7 @@ class NewtonSolver:
                     self._model, self._evaluator, state, max(damping, floor)
                 )
                 state = self._merged(state)
-                spent += max(1.0, cost / _FLOPS_PER_STEP)
+                spent += max(1.0, cost / FLOPS_PER_STEP)
                 self._steps += 1
                 bar.update()
                 if self._steps % 2 and state.local_gap > tolerance:
@@ -69,7 +71,8 @@ class NewtonSolver:
                 gap = max(peaks.value[0] - state.information, state.local_gap)
                 if gap < 0.9 * tolerance:
                     solution, state, peaks = self._certify(state, tolerance)
-                    if solution.margin <= tolerance:
+                    checks -= 1
+                    if solution.margin <= tolerance or not checks:
                         return solution
                     gap = solution.margin
                 if gap < least:
@@ -78,14 +81,15 @@ class NewtonSolver:
                     mark, halved = gap, spent
                 bar.set_postfix(atoms=len(state.weights), gap=f"{gap:.1e}", refresh=False)
                 state = self._grown(state, peaks, max(tolerance / 4, gap / 10))
-        ends = (best, state[state.weights > 0])
+        last = state[state.weights > 0]
+        ends = [best] if least < 2 * last.local_gap else [best, last]
         return min((self._certify(end, tolerance)[0] for end in ends), key=lambda end: end.margin)
 
     def _glance(self, state: State, tolerance: float) -> Expansion:
         """A short climb from some of the probes."""
         starts = self._rng.permutation(self._probes.unit)[: 3 * len(state.weights) + 20]
         precision = max(tolerance / 100, state.local_gap / 30)
-        return climb(self._model, state.marginal, starts, 4, precision, self._scale + 1e-9)
+        return climb(self._model, state.marginal, starts, 4, precision, self._scale)
 
     def _certify(self, state: State, tolerance: float) -> tuple[Solution, State, Expansion]:
         """Search widely on a finer rule, and adopt that rule if the present one errs too much."""
@@ -95,9 +99,8 @@ class NewtonSolver:
         except NoQuadratureError:
             finer = self._evaluator
         checked = State.at(model, finer, unit, state.weights)
-        starts = wide_starts(model, self._probes, unit, self._rng)
         precision = max(tolerance, state.local_gap) / 300
-        peaks = climb(model, checked.marginal, starts, 40, precision, self._scale / 10 + 1e-9)
+        peaks = wide_search(model, checked.marginal, self._probes, unit, precision, self._rng)
         error = self._rule_error = float(np.abs(checked.atoms.value - state.atoms.value).max())
         # The finer rule errs far less than it differs from the coarser one.
         bound = max(peaks.summit().max(), checked.information) + precision + error / 10

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from priorsmith.core.arrays import Array
 
+FLOPS_PER_STEP = 1e10  # a dearer step counts as several, so that `steps` limits the time
+
 
 @dataclass(frozen=True)
 class Goal:

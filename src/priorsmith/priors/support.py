@@ -1,0 +1,62 @@
+"""The set of predictions that a model can make, and the best fits of many data to it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.seeds import generator
+from priorsmith.information.pooled_draws import log_mixture
+from priorsmith.models.fit import local_fits
+from priorsmith.models.model import Model
+from priorsmith.models.noise.base import Noise
+from priorsmith.priors.cover import scattered
+
+_TABLE = 500_000  # likelihoods held at a time
+
+
+class Support:
+    """All of `model`'s space, stood for by scattered `points`; or only the points `atoms`."""
+
+    def __init__(self, model: Model, atoms: Array | None = None, *, seed: int = 0) -> None:
+        self.model = model
+        self.continuous = atoms is None
+        if atoms is None:
+            count = affordable(model, 1000)
+            rng, space = generator(seed, "support"), model.space
+            unit = np.unique(scattered(count, space.dimension, rng), axis=0)
+            unit = np.vstack([unit, rng.random((count, space.dimension))])
+            atoms = (
+                space.from_box(unit) if space.bounded else space.from_unit(unit.clip(1e-3, 0.999))
+            )
+        self.points = atoms
+        self.predictions = model.predict(atoms)
+
+    def best_fits(self, data: Array) -> tuple[Array, Array]:
+        """(n, m) data -> their most likely points (n, d), and the log-likelihoods there."""
+        tables = likelihood_tables(self.model.noise, data, self.predictions)
+        nearest, values = map(
+            np.concatenate, zip(*((t.argmax(0), t.max(0)) for t in tables), strict=True)
+        )
+        if not self.continuous:
+            return self.points[nearest], values
+        return local_fits(self.model, data, self.points[nearest], tolerance=1e-6, iterations=20)
+
+
+def affordable(model: Model, count: int) -> int:
+    """`count` points, or down to an eighth as many for a model with hundreds of outputs."""
+    return count >> int(np.clip(np.log2(model.outputs / 100), 0, 3))
+
+
+def likelihood_tables(noise: Noise, data: Array, predictions: Array) -> Iterator[Array]:
+    """log p(x | y) for all K `predictions`, as (K, n) tables over consecutive blocks of `data`."""
+    size = max(_TABLE // len(predictions), 64)
+    for first in range(0, len(data), size):
+        yield noise.log_likelihood_table(data[first : first + size], predictions)
+
+
+def log_marginal(noise: Noise, data: Array, predictions: Array, weights: Array) -> Array:
+    """log Σ w p(x | y) for each row of `data`."""
+    return np.concatenate(
+        [log_mixture(table, weights) for table in likelihood_tables(noise, data, predictions)]
+    )
