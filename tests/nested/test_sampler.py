@@ -10,7 +10,7 @@ from priorsmith.core.errors import InputError, LimitError
 from priorsmith.core.space import Space
 from priorsmith.nested.importance import refine
 from priorsmith.nested.mixture import fit_mixture
-from priorsmith.nested.sampler import nested_sample, sample_above
+from priorsmith.nested.sampler import Start, nested_sample, sample_above
 
 
 def correlated(dimension, scale=0.01):
@@ -103,6 +103,17 @@ def test_draws_above_a_threshold_are_uniform_in_its_contour():
     assert (values > -10).all()
     assert stats.kstest((cone(points) / -10) ** 3, "uniform").pvalue > 0.001
     assert run.log_volume_above(-10) == pytest.approx(np.log(4 / 3 * np.pi * 1e-3), abs=0.3)
+
+
+def test_a_run_can_start_inside_a_contour_of_known_volume():
+    inner = np.random.default_rng(0).uniform(0.4, 0.6, (2000, 2))
+
+    def boxed(unit):
+        return np.where((abs(unit - 0.5) < 0.1).all(axis=1), correlated(2)(unit), -1e9)
+
+    run = nested_sample(boxed, 2, start=Start(inner, -1e8, np.log(0.04)))
+    assert abs(run.log_evidence) < 3 * run.log_evidence_error
+    assert np.exp(run.log_volumes).sum() == pytest.approx(0.04)
 
 
 @given(st.integers(0, 100), st.floats(-1e4, 1e4))

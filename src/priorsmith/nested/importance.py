@@ -27,6 +27,7 @@ class Refined:
     method: str
     evaluations: int
     warnings: tuple[str, ...] = ()
+    proposal: Mixture | None = None  # what the points were drawn from, unless they are the run's
 
     def __repr__(self) -> str:
         return (
@@ -73,6 +74,8 @@ def refine(
     if not error < run.log_evidence_error:
         error = run.log_evidence_error if agree else max(run.log_evidence_error, difference)
         return Refined(*unrefined, error, "nested sampling", calls, run.warnings)
+    if run.warnings:  # the run may have lost a mode, which its held-out points then lack too
+        error = max(error, run.log_evidence_error)
     return Refined(
         unit,
         values,
@@ -81,7 +84,8 @@ def refine(
         error if agree else max(error, difference / 2),
         "nested and importance sampling",
         calls,
-        () if agree else (*run.warnings, discord),
+        run.warnings if agree else (*run.warnings, discord),
+        mixture,
     )
 
 

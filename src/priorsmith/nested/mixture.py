@@ -7,7 +7,7 @@ from scipy.special import gammaln, ndtr, ndtri
 
 from priorsmith.core.arrays import Array
 
-MAX_DEPTH = 6  # at most 64 components
+MAX_COMPONENTS = 100
 SPLIT_COST = 4.0  # nats that a split must gain, for having been chosen among many
 EDGE = 2.0**-53  # the cube's faces are this far from the nearest point that is used
 
@@ -78,12 +78,13 @@ class Mixture:
 def fit_mixture(unit: Array, probit: bool) -> Mixture:
     """Fit points (n, d) by splitting them in two, again and again, while that predicts better."""
     points = _coordinates(unit, probit)
-    clusters = _partition(points, _score(points), MAX_DEPTH)[1]
+    fewest = max(points.shape[1] + 6, len(points) // MAX_COMPONENTS)
+    clusters = _partition(points, _score(points), fewest)[1]
     mixture = _from_clusters(clusters, probit)
     for _ in range(2 if len(clusters) > 1 else 0):  # mend what straight cuts divided badly
         labels = mixture.log_components(points).argmax(axis=0)
         clusters = [points[labels == k] for k in range(len(mixture.weights))]
-        clusters = [cluster for cluster in clusters if len(cluster) >= _fewest(points.shape[1])]
+        clusters = [cluster for cluster in clusters if len(cluster) >= fewest]
         mixture = _from_clusters(clusters, probit) if clusters else mixture
     return mixture
 
@@ -97,10 +98,6 @@ def best_mixture(unit: Array, held_out: Array) -> Mixture:
 def _coordinates(unit: Array, probit: bool) -> Array:
     inside = unit.clip(EDGE, 1 - EDGE)
     return ndtri(inside) if probit else inside
-
-
-def _fewest(dimension: int) -> int:
-    return dimension + 6
 
 
 def _factor(points: Array) -> Array:
@@ -118,34 +115,37 @@ def _score(points: Array) -> float:
     return len(points) * float(np.log(len(points)) - np.log(_factor(points).diagonal()).sum())
 
 
-def _partition(points: Array, score: float, depth: int, patience: int = 2) -> tuple[float, list]:
+def _partition(
+    points: Array, score: float, fewest: int, patience: int = 2
+) -> tuple[float, list[Array]]:
     """The best clusters and their score. A ring or a lattice gains only after several splits."""
-    if depth == 0 or len(points) < 2 * _fewest(points.shape[1]):
+    if len(points) < 2 * fewest:
         return score, [points]
-    splits = [(points[side], points[~side]) for side in _cuts(points)]
+    splits = [(points[side], points[~side]) for side in _cuts(points, fewest)]
     scored = [([_score(half) for half in halves], halves) for halves in splits]
     scores, halves = max(scored, key=lambda entry: sum(entry[0]))
     patience = 2 if sum(scores) - SPLIT_COST > score else patience - 1
     if patience < 0:
         return score, [points]
-    parts = [_partition(*pair, depth - 1, patience) for pair in zip(halves, scores, strict=True)]
+    parts = [_partition(*pair, fewest, patience) for pair in zip(halves, scores, strict=True)]
     total = parts[0][0] + parts[1][0] - SPLIT_COST
     return (total, parts[0][1] + parts[1][1]) if total > score else (score, [points])
 
 
-def _cuts(points: Array) -> list[Array]:
-    """Two ways to divide points: across the longest axis, and at the clearest gap on any axis."""
-    count, fewest = len(points), _fewest(points.shape[1])
+def _cuts(points: Array, fewest: int) -> list[Array]:
+    """Ways to divide points: across the longest axis, and at the clearest gap on any axis."""
+    count = len(points)
     centred = points - points.mean(axis=0)
     along = np.hstack([centred, centred @ np.linalg.eigh(centred.T @ centred)[1]])
+    along /= np.linalg.norm(along, axis=0) + 1e-300
     ordered = np.sort(along, axis=0)
     sizes = np.arange(fewest, count - fewest + 1)[:, None]
-    # Otsu's criterion: the share of an axis's variance that lies between the two sides.
-    between = ordered.cumsum(axis=0)[fewest - 1 : count - fewest] ** 2 / (sizes * (count - sizes))
-    between /= np.einsum("ni,ni->i", along, along) + 1e-300
-    row, axis = np.unravel_index(between.argmax(), between.shape)
-    ranks = along[:, [-1, axis]].argsort(axis=0).argsort(axis=0)
-    return [ranks[:, 0] < count // 2, ranks[:, 1] < fewest + row]
+    cuts, balance = slice(fewest - 1, count - fewest), sizes * (count - sizes)
+    between = ordered.cumsum(axis=0)[cuts] ** 2 / balance  # Otsu's: suits two modes that touch
+    empty = np.diff(ordered, axis=0)[cuts] * balance  # suits many modes that do not
+    places = [np.unravel_index(merit.argmax(), merit.shape) for merit in (between, empty)]
+    choices = [(-1, count // 2), *((int(axis), fewest + int(row)) for row, axis in places)]
+    return [along[:, axis].argsort().argsort() < size for axis, size in choices]
 
 
 def _from_clusters(clusters: list[Array], probit: bool) -> Mixture:

@@ -24,7 +24,7 @@ class NestedRun:
     points: Array  # (n, d) in the unit cube
     log_likelihoods: Array  # (n,)
     birth_contours: Array  # (n,) the log-likelihood that each point was drawn above
-    log_volumes: Array  # (n,) the prior mass that each point stands for; they add up to one
+    log_volumes: Array  # (n,) the prior mass that each point stands for
     log_weights: Array  # (n,) posterior weights; they add up to one
     log_evidence: float
     log_evidence_error: float

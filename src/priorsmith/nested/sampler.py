@@ -32,6 +32,18 @@ class _Points:
         return _Points(self.unit[rows], self.values[rows], self.births[rows])
 
 
+@dataclass(frozen=True, eq=False)
+class Start:
+    """`points` (n, d), uniform where log L > `contour`, which holds exp(`log_volume`) of the prior.
+
+    A run from here counts nothing below the contour, in its evidence or its volumes.
+    """
+
+    points: Array
+    contour: float
+    log_volume: float
+
+
 def _merge(*parts: _Points) -> _Points:
     """All the points, in order of rising likelihood."""
     columns = zip(*((part.unit, part.values, part.births) for part in parts), strict=True)
@@ -43,6 +55,10 @@ def default_live_points(dimension: int) -> int:
     return 500 + 50 * dimension
 
 
+def fewest_live_points(dimension: int) -> int:
+    return 4 * (dimension + 4)
+
+
 def nested_sample(
     log_likelihood: LogLikelihood,
     dimension: int,
@@ -51,6 +67,7 @@ def nested_sample(
     live_points: int | None = None,
     remainder: float = 0.01,
     peak: float = -np.inf,
+    start: Start | None = None,
 ) -> NestedRun:
     """Z = ∫ L(u) du over the unit cube, and weighted samples of L / Z.
 
@@ -60,17 +77,17 @@ def nested_sample(
     """
     count = default_live_points(dimension) if live_points is None else live_points
     require_within(dimension, MAX_DIMENSION, "parameters for nested sampling")
-    if dimension < 1 or count < 4 * (dimension + 4):
+    if count < (fewest := fewest_live_points(dimension)) or dimension < 1:
         raise InputError(
-            f"nested sampling needs a parameter or more, and {4 * (dimension + 4)} live points "
+            f"nested sampling needs a parameter or more, and {fewest} live points "
             f"or more for {dimension}; it was given {count}"
         )
     likelihood = CountedLikelihood(log_likelihood)
     walker = Walker(likelihood, generator(seed, "nested"))
-    live = _Points(np.empty((0, dimension)), np.empty(0), np.empty(0))
+    live, contour, first_volume = _first_points(likelihood, dimension, start)
     dead: list[_Points] = []
     counts: list[Array] = []
-    contour, log_volume, log_evidence = -np.inf, 0.0, -np.inf
+    log_volume, log_evidence = first_volume, -np.inf
     with progress("nested sampling", unit="contour") as bar:
         while len(dead) < MAX_ITERATIONS:
             live = _replenish(live, contour, count, walker)
@@ -86,7 +103,7 @@ def nested_sample(
             live = live[dying:]
             bar.update()
     counts.append(np.arange(len(live), 0, -1))
-    return _finish(_merge(*dead, live), counts, walker.memories, likelihood.evaluations)
+    return _finish(_merge(*dead, live), counts, first_volume, walker, peak)
 
 
 def sample_above(
@@ -101,6 +118,20 @@ def sample_above(
     return walker.draw(run.points[alive], run.log_likelihoods[alive], contour, count)
 
 
+def _first_points(
+    likelihood: CountedLikelihood, dimension: int, start: Start | None
+) -> tuple[_Points, float, float]:
+    """The live points to begin with, their contour, and the log of its volume."""
+    if start is None:
+        return _Points(np.empty((0, dimension)), np.empty(0), np.empty(0)), -np.inf, 0.0
+    contour, values = birth_contour(start.contour), likelihood(start.points)
+    inside = values > contour
+    if not inside.any():
+        raise InputError(f"no starting point has a log-likelihood above {start.contour:g}")
+    live = _Points(start.points, values, np.full(len(values), contour))[inside]
+    return _merge(live), contour, start.log_volume + float(np.log(inside.mean()))
+
+
 def _dying(live: _Points, count: int) -> int:
     """How many of the lowest points go next: down to two thirds of `count`, and all that tie."""
     return int(np.searchsorted(live.values, live.values[-(2 * count // 3) - 1], side="right"))
@@ -108,7 +139,8 @@ def _dying(live: _Points, count: int) -> int:
 
 def _replenish(live: _Points, contour: float, count: int, walker: Walker) -> _Points:
     """`count` points above `contour`, and more while a plateau would leave too few of them."""
-    live = _merge(live, _draw(live, contour, count - len(live), walker))
+    if len(live) < count:
+        live = _merge(live, _draw(live, contour, count - len(live), walker))
     while (survivors := len(live) - _dying(live, count)) < count // 3:
         if live.values[-1] == -np.inf:
             if live.unit.size > MAX_SEARCHED:
@@ -128,14 +160,22 @@ def _draw(live: _Points, contour: float, count: int, walker: Walker) -> _Points:
     return _Points(unit, values, np.full(count, contour))
 
 
-def _finish(dead: _Points, counts: list[Array], memories: list[float], calls: int) -> NestedRun:
+def _finish(
+    dead: _Points, counts: list[Array], log_volume: float, walker: Walker, peak: float
+) -> NestedRun:
     log_volumes, log_weights, log_evidence, error = weigh(dead.values, np.concatenate(counts))
+    memories = walker.memories
     memory = min(float(np.mean(memories)), 0.99) if memories else 0.0
     warnings = []
     if max(memories, default=0.0) > POORLY_MIXED:
         warnings.append(
             "the nested sampler's chains mixed poorly on thin or curved contours, so log Z may be "
             "further off than its error; more `live_points` help"
+        )
+    if dead.values[-1] < peak - 3 - dead.unit.shape[1]:
+        warnings.append(
+            "the nested sampler never reached the best fit, so log Z may be too low; "
+            "more `live_points` help"
         )
     if len(counts) > MAX_ITERATIONS:
         warnings.append(f"nested sampling stopped at its limit of {MAX_ITERATIONS} contours")
@@ -144,10 +184,10 @@ def _finish(dead: _Points, counts: list[Array], memories: list[float], calls: in
         dead.unit,
         dead.values,
         dead.births,
-        log_volumes,
+        log_volumes + log_volume,
         log_weights,
-        log_evidence,
+        log_evidence + log_volume,
         float(error),
-        calls,
+        walker.log_likelihood.evaluations,
         tuple(warnings),
     )

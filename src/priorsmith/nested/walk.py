@@ -49,7 +49,7 @@ class Walker:
     Steps are Crank-Nicolson moves within one component, and work where the mixture fits badly.
     """
 
-    def __init__(self, log_likelihood: LogLikelihood, rng: np.random.Generator) -> None:
+    def __init__(self, log_likelihood: CountedLikelihood, rng: np.random.Generator) -> None:
         self.log_likelihood = log_likelihood
         self.rng = rng
         self.memories: list[float] = []  # for each draw, how much of their starts the chains kept

@@ -1,6 +1,6 @@
 """The best fit to one observation, from the parameters' ranges alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SCREENED = 32  # points that are looked at for each start
 SAME_FIT = 1e-4  # in log-likelihood
+NEARLY_AS_HIGH = 5.0
 MAX_ROUNDS = 4
 DEFAULT_STARTS = SelectSettings.model_fields["starts"].default
 
@@ -32,8 +33,9 @@ class Fit:
     expected: Array  # (m,) the mean of the data there
     residuals: Array  # (m,) in widths of the noise
     residual_sum_of_squares: float  # in the data's own units
-    found_by: int  # how many starts of the search ended as high
+    found_by: int = 1  # how many starts of the search ended as high
     warnings: tuple[str, ...] = ()
+    rivals: Array | None = None  # (k, d) where other starts ended nearly as high
 
     def __repr__(self) -> str:
         values = ", ".join(f"{n}={v:.6g}" for n, v in zip(self.names, self.point, strict=True))
@@ -66,12 +68,12 @@ def best_fit(
             break
     lone = f"only one of {len(values)} starts reached the best fit, so a better one may exist"
     warnings = (f"{lone}; raise `starts`",) if found_by == 1 else ()
-    return fit_at(model, data, points[values.argmax()], found_by, warnings)
+    fit = fit_at(model, data, points[values.argmax()])
+    rivals = points[values >= values.max() - NEARLY_AS_HIGH]
+    return replace(fit, found_by=found_by, warnings=warnings, rivals=rivals)
 
 
-def fit_at(
-    model: Model, data: Array, point: Array, found_by: int = 1, warnings: tuple[str, ...] = ()
-) -> Fit:
+def fit_at(model: Model, data: Array, point: Array) -> Fit:
     prediction = model.predict(point[None])[0]
     expected = model.noise.mean(prediction)
     return Fit(
@@ -81,8 +83,6 @@ def fit_at(
         expected,
         model.noise.residuals(data, prediction),
         float(((data - expected) ** 2).sum()),
-        found_by,
-        warnings,
     )
 
 

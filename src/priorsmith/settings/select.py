@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from priorsmith.settings.base import Count, Number, Positive, Settings
+from priorsmith.settings.data import Observation
 from priorsmith.settings.model import ModelSettings
 
 MAX_CANDIDATES = 200
@@ -36,6 +37,14 @@ class CandidateSettings(Settings):
         return self
 
 
+class PlotSettings(Settings):
+    """Where the data stand, and what to call the axes."""
+
+    x: Observation | None = Field(None, description="A time or frequency for each datum.")
+    x_label: str | None = None
+    y_label: str = "data"
+
+
 class SelectSettings(Settings):
     """Score and compare candidate models."""
 
@@ -56,15 +65,24 @@ class SelectSettings(Settings):
         None,
         ge=50,
         le=100_000,
-        description="Live points of the nested sampler. By default 500, plus 50 a parameter.",
+        description="Live points of the first nested run; more are used if it leaves doubt.",
     )
     starts: Count = Field(
         64, le=10_000, description="Starting points of the search for each best fit."
     )
     maps: bool = Field(True, description="Whether to map the preferred candidate over the data.")
+    plot: PlotSettings = Field(PlotSettings(), description="The axes of the figure of the fits.")
     simulations: Count = Field(
         20_000,
         ge=100,
         le=10_000_000,
         description="The total budget, where the candidates are simulators.",
     )
+
+    @property
+    def needs_optimal_prior(self) -> bool:
+        """Whether a candidate is the optimal prior of the study's whole model."""
+        return "optimal" in self.automatic or any(
+            entry.prior == "optimal" and not (entry.fix or entry.tie or entry.model)
+            for entry in self.candidates.values()
+        )

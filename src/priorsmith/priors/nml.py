@@ -1,0 +1,144 @@
+"""Normalised maximum likelihood: Z = ∫ max_θ p(x | θ) dx over the data (Eq. S2)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import logsumexp, softmax
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError, unknown_name
+from priorsmith.core.estimate import Estimate
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.seeds import generator
+from priorsmith.information.geometry import principal_frame
+from priorsmith.models.model import Model
+from priorsmith.models.noise.gaussian import Gaussian
+from priorsmith.priors.small_noise import asymptotic_log_normalizer
+from priorsmith.priors.support import Support, affordable, log_marginal
+
+METHODS = ("auto", "summed", "sampled", "asymptotic")
+_STEPS = 0.01 * 1.25 ** np.arange(20)  # in noise widths, up to 0.7
+_REACH = 5.5  # noise widths
+_SAMPLED_UP_TO = 9.0  # nats; beyond this a few thousand points cannot stand for the model
+_LEAST_EFFICIENCY = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class NML:
+    """log Z, and the projected NML prior: the law of the best fit when x follows NML.
+
+    The asymptotic form makes no fits, and has no `projection`.
+    """
+
+    log_normalizer: Estimate
+    projection: WeightedPoints | None
+
+
+def nml(model: Model, atoms: Array | None = None, *, seed: int = 0, method: str = "auto") -> NML:
+    """Over all of `model`'s box, or over `atoms` (K, d) alone, by the most exact way that fits."""
+    if method not in METHODS:
+        raise InputError(unknown_name("method", method, METHODS))
+    if atoms is None:
+        model.space.require_box("NML")
+    elif len(atoms) == 1:
+        return NML(
+            Estimate(0.0, 0.0, "exact"), WeightedPoints(model.space.names, atoms, np.ones(1))
+        )
+    support = Support(model, atoms, seed=seed)
+    if method in ("auto", "summed") and (summed := _summed(support)):
+        return summed
+    if method == "summed":
+        raise InputError("this model has too many outcomes to sum NML over")
+    if method == "sampled" or atoms is not None:
+        return _sampled(support, seed)
+    asymptotic = asymptotic_log_normalizer(model, seed=seed)
+    if method == "auto" and asymptotic.value < _SAMPLED_UP_TO:
+        sampled = _sampled(support, seed)
+        if sampled.log_normalizer.error < 1 / math.sqrt(_LEAST_EFFICIENCY * _draws(support)):
+            return sampled
+    return NML(asymptotic, None)
+
+
+def _summed(support: Support) -> NML | None:
+    """On the finest rule that is affordable; a coarser one gives the error."""
+    limit = 12_000 if support.continuous else min(200_000, 50_000_000 // len(support.points))
+    limit = affordable(support.model, limit)
+    rules = _Rules(support, limit)
+    step = next((step for step in _STEPS if rules.at(step)), None)
+    if step is None or (fine := rules.at(step)) is None:
+        return None
+    points, log_terms = support.best_fits(fine[0])
+    log_terms += fine[1]
+    value, error, method = float(logsumexp(log_terms)), 0.0, "exact sum"
+    if fine[1].any() and (coarse := rules.at(1.4 * step)):
+        error = abs(float(logsumexp(support.best_fits(coarse[0])[1] + coarse[1])) - value)
+        method = "quadrature"
+    projection = WeightedPoints(support.model.space.names, points, softmax(log_terms))
+    return NML(Estimate(value, error, method), projection)
+
+
+class _Rules:
+    """Product rules over the data. Gaussian noise needs only the span of the predictions."""
+
+    def __init__(self, support: Support, limit: int) -> None:
+        self.limit = limit
+        self.noise = noise = support.model.noise
+        self.gaussian = noise if isinstance(noise, Gaussian) else None
+        if self.gaussian is None:
+            self.low, self.high = noise.reach(support.predictions)
+        else:
+            embedded = noise.embed(support.predictions)
+            self.frame = principal_frame(embedded[:: -(-embedded.size // 200_000)], thinnest=1e-5)
+            inside = self.frame(embedded)
+            self.noise = Gaussian(1.0)
+            self.low, self.high = inside.min(axis=0) - _REACH, inside.max(axis=0) + _REACH
+
+    def at(self, step: float) -> tuple[Array, Array] | None:
+        """Nodes (N, m) and log weights (N,), or None if there would be too many."""
+        if len(self.low) > 20:
+            return None
+        rules = self.noise.outcomes(self.low, self.high, step, self.limit)
+        if rules is None or math.prod(len(rule.nodes) for rule in rules) > self.limit:
+            return None
+        rows = np.indices([len(rule.nodes) for rule in rules]).reshape(len(rules), -1)
+        nodes = np.hstack([rule.nodes[i] for rule, i in zip(rules, rows, strict=True)])
+        log_weights = np.sum([rule.log_weights[i] for rule, i in zip(rules, rows, strict=True)], 0)
+        if self.gaussian is None:
+            return nodes, log_weights
+        outputs, span = self.frame.axes.shape
+        log_weights += self.gaussian.log_volume(outputs) + (outputs - span) / 2 * np.log(2 * np.pi)
+        return self.gaussian.unembed(self.frame.origin + nodes @ self.frame.axes.T), log_weights
+
+
+def _draws(support: Support) -> int:
+    count = 8192 if support.continuous else int(np.clip(2e7 / len(support.points), 4096, 65536))
+    return affordable(support.model, count)
+
+
+def _sampled(support: Support, seed: int) -> NML:
+    """Importance sampling from data simulated at points that lie evenly among the predictions.
+
+    The fits of a first, small sample join those points: like NML itself, they favour the edges.
+    """
+    model, rng, count = support.model, generator(seed, "nml"), _draws(support)
+    centres = support.predictions
+    for size in (count // 4, count) if support.continuous else (count,):
+        weights = _even_weights(model.noise.embed(centres))
+        chosen = WeightedPoints((), centres, weights).resample(size, rng)
+        data = model.noise.sample(chosen, rng)
+        points, log_terms = support.best_fits(data)
+        log_terms -= log_marginal(model.noise, data, centres, weights)
+        centres = np.vstack([centres, model.predict(points)])
+    shares = softmax(log_terms)
+    error = math.sqrt(max(shares @ shares - 1 / count, 0))
+    estimate = Estimate(float(logsumexp(log_terms)) - math.log(count), error, "sampled")
+    return NML(estimate, WeightedPoints(model.space.names, points, shares))
+
+
+def _even_weights(embedded: Array) -> Array:
+    """One over the number of points within about a noise width."""
+    blocks = np.array_split(embedded, -(-len(embedded) // 256))
+    crowds = [np.exp(-cdist(b, embedded, "sqeuclidean").clip(max=100) / 2).sum(1) for b in blocks]
+    return softmax(-np.log(np.concatenate(crowds)))

@@ -1,0 +1,150 @@
+"""The scores that need no data: each candidate's information and NML normaliser."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from priorsmith.core.errors import InputError, require_within
+from priorsmith.core.estimate import Estimate
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.progress import progress
+from priorsmith.core.seeds import generator
+from priorsmith.models.model import Model
+from priorsmith.priors.jeffreys import NoJeffreysPriorError, jeffreys_prior
+from priorsmith.priors.nml import nml
+from priorsmith.priors.optimal import OptimalPrior, optimal_prior
+from priorsmith.selection.automatic import with_automatic
+from priorsmith.selection.candidate import Candidate, Restriction, naming
+from priorsmith.selection.information import Cloud, information_of_density, information_of_points
+from priorsmith.settings.select import MAX_CANDIDATES
+
+Candidates = Mapping[str, Candidate[Model]]
+_PRIOR_NAMES = {"jeffreys": "Jeffreys prior", "given": "given prior", "optimal": "optimal prior"}
+
+
+@dataclass(frozen=True, eq=False)
+class Assessed:
+    """One candidate. `atoms` is its prior if that is discrete, in the free parameters."""
+
+    name: str
+    description: str
+    fix: dict[str, float]
+    tie: list[list[str]]
+    dimension: int
+    information: Estimate
+    log_nml_normalizer: Estimate
+    atoms: WeightedPoints | None = None
+    log_volume: Estimate | None = None  # the normaliser of its prior, if that is Jeffreys'
+    cloud: Cloud | None = None
+
+    @property
+    def has_prior(self) -> bool:
+        return self.log_volume is None or self.log_volume.exists
+
+    def restricted(self, model: Model, candidates: Candidates | None) -> tuple[Restriction, Model]:
+        """Its part of its own model, if `candidates` gives it one, or else of `model`."""
+        own = (candidates or {}).get(self.name, Candidate()).model or model
+        restriction = Restriction(own.space, self.fix, self.tie)
+        return restriction, restriction.restrict(own)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    entries: tuple[Assessed, ...]
+    warnings: tuple[str, ...] = ()
+
+
+def assess(
+    model: Model,
+    candidates: Candidates | None = None,
+    *,
+    automatic: Sequence[str] = (),
+    optimal: OptimalPrior | None = None,
+    seed: int = 0,
+) -> Assessment:
+    """`optimal` is the optimal prior of `model`; it is found here if it is needed and not given."""
+    if "optimal" in automatic:
+        optimal = optimal or optimal_prior(model, seed=seed)
+    atoms = optimal.atoms if optimal else None
+    listed, warnings = with_automatic(model.space, candidates or {}, automatic, atoms, model)
+    check_candidates(model, listed)
+    entries = []
+    with progress("information scores", len(listed), "candidate") as bar:
+        for name, candidate in listed.items():
+            whole = not (candidate.fix or candidate.tie or candidate.model)
+            with naming(name):
+                entry, notes = _assess_one(name, candidate, model, optimal if whole else None, seed)
+            entries.append(entry)
+            warnings += tuple(f"'{name}': {note}" for note in notes)
+            bar.update()
+    return Assessment(tuple(entries), warnings)
+
+
+def check_candidates(model: Model, candidates: Candidates) -> None:
+    """Refuse, at once, candidates that do not fit their model or the data."""
+    require_within(len(candidates), MAX_CANDIDATES, "candidates")
+    for name, candidate in candidates.items():
+        own = candidate.model or model
+        with naming(name):
+            if own.outputs != model.outputs:
+                raise InputError(f"its model gives {own.outputs} outputs, not {model.outputs}")
+            restriction = Restriction(own.space, candidate.fix, candidate.tie)
+            space, points = restriction.space, restriction.points(candidate.points)
+            if candidate.prior == "optimal":
+                space.require_box("the optimal prior")
+            trial = space.sample(3, generator(0, "check")) if points is None else points.points
+            restriction.restrict(own).predict(trial)
+
+
+def _assess_one(
+    name: str, candidate: Candidate[Model], shared: Model, optimal: OptimalPrior | None, seed: int
+) -> tuple[Assessed, tuple[str, ...]]:
+    own = candidate.model or shared
+    restriction = Restriction(own.space, candidate.fix, candidate.tie)
+    model, atoms = restriction.restrict(own), restriction.points(candidate.points)
+    prior = (
+        _PRIOR_NAMES[candidate.prior]
+        if atoms is None
+        else f"{len(atoms)} point{'s' * (len(atoms) > 1)}"
+    )
+    warnings: tuple[str, ...] = ()
+    if atoms is None and candidate.prior == "optimal":
+        optimal = optimal or optimal_prior(model, seed=seed)
+        atoms, warnings = optimal.atoms, optimal.warnings
+    parts = ["own model" * (candidate.model is not None), restriction.describe(), prior]
+    unknown = Estimate.missing("not computed")
+    entry = Assessed(
+        name, "; ".join(filter(None, parts)), restriction.fix, restriction.tie, 0, unknown, unknown
+    )
+    if atoms is None:
+        return _continuous(
+            replace(entry, dimension=model.space.dimension), model, candidate.prior, seed
+        )
+    information, cloud = information_of_points(model, atoms, seed)
+    normalizer = nml(model, atoms.points, seed=seed).log_normalizer
+    return replace(
+        entry, information=information, log_nml_normalizer=normalizer, atoms=atoms, cloud=cloud
+    ), warnings
+
+
+def _continuous(
+    entry: Assessed, model: Model, prior: str, seed: int
+) -> tuple[Assessed, tuple[str, ...]]:
+    try:
+        model.space.require_box("it")
+    except InputError as error:
+        entry = replace(entry, log_nml_normalizer=Estimate.missing(str(error)))
+    else:
+        entry = replace(entry, log_nml_normalizer=nml(model, seed=seed).log_normalizer)
+    jeffreys = None
+    if prior == "jeffreys":
+        try:
+            jeffreys = jeffreys_prior(model, seed=seed)
+        except NoJeffreysPriorError as error:
+            missing = Estimate.missing(f"{error}; use `prior: given`")
+            return replace(entry, information=missing, log_volume=missing), ()
+        volume = Estimate(jeffreys.log_normaliser, jeffreys.standard_error, jeffreys.method)
+        entry = replace(entry, log_volume=volume)
+    information, cloud = information_of_density(model, jeffreys, seed)
+    return replace(
+        entry, information=information, cloud=cloud
+    ), jeffreys.warnings if jeffreys else ()

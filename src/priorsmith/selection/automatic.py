@@ -1,0 +1,90 @@
+"""Candidates that need no listing: the faces of the box, and those that the optimal prior uses."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from priorsmith.core.errors import InputError, unknown_name
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.seeds import generator
+from priorsmith.core.space import Space
+from priorsmith.models.model import Model
+from priorsmith.selection.candidate import Candidate, Own, Restriction
+
+KINDS = ("faces", "optimal")
+LEAST_WEIGHT = 0.01
+MOST_USED_FACES = 12
+Face = dict[str, float]
+
+
+def with_automatic(
+    space: Space,
+    listed: Mapping[str, Candidate[Own]],
+    automatic: Sequence[str],
+    atoms: WeightedPoints | None = None,
+    model: Model | None = None,
+) -> tuple[dict[str, Candidate[Own]], tuple[str, ...]]:
+    """`listed`, the full model and the `automatic` candidates; with warnings for faces left out.
+
+    With nothing listed or asked for, they are the faces. `atoms` is the optimal prior. `model`, if
+    there is a likelihood, shows which faces can be evaluated and what they switch off.
+    """
+    for kind in automatic:
+        if kind not in KINDS:
+            raise InputError(unknown_name("automatic candidates", kind, KINDS))
+    if listed and not automatic:
+        return dict(listed), ()
+    prior = "jeffreys" if model and space.bounded and not space.discrete.any() else "given"
+    faces = box_faces(space) if "faces" in automatic or not automatic else []
+    added: dict[str, Candidate[Own]] = {"full": Candidate(prior)}
+    if atoms and "optimal" in automatic:
+        added["optimal"] = Candidate("optimal")
+        faces += used_faces(space, atoms)
+    warnings = []
+    for face in faces:
+        name = " ".join(f"{key}={value:g}" for key, value in face.items())
+        try:
+            added[name] = Candidate(prior, face | (_ignored(model, face) if model else {}))
+        except InputError as error:
+            warnings.append(f"the face {name} is left out: {error}")
+    plain = [(c.prior, dict(c.fix)) for c in listed.values() if not (c.tie or c.points or c.model)]
+    new = {n: c for n, c in added.items() if n not in listed and (c.prior, c.fix) not in plain}
+    return {**listed, **new}, tuple(warnings)
+
+
+def box_faces(space: Space) -> list[Face]:
+    """Each parameter at each of its finite bounds."""
+    bounds = zip(space.names, space.lower.tolist(), space.upper.tolist(), strict=True)
+    return [{name: end} for name, *ends in bounds for end in ends if np.isfinite(end)]
+
+
+def used_faces(space: Space, atoms: WeightedPoints) -> list[Face]:
+    """The faces, edges and corners that hold most of the weight of `atoms`, heaviest first."""
+    unit = space.to_box(atoms.points)
+    sides = (unit > 1 - 1e-9).astype(int) - (unit < 1e-9)
+    patterns, labels = np.unique(sides, axis=0, return_inverse=True)
+    weights = np.bincount(labels, atoms.weights)
+    heaviest = [k for k in np.argsort(-weights, kind="stable") if weights[k] >= LEAST_WEIGHT]
+    return [
+        {
+            space.names[i]: float(space.upper[i] if patterns[k, i] > 0 else space.lower[i])
+            for i in np.flatnonzero(patterns[k])
+        }
+        for k in heaviest
+        if patterns[k].any()
+    ][:MOST_USED_FACES]
+
+
+def _ignored(model: Model, face: Face) -> Face:
+    """A value for each parameter that `face` switches off, as an amplitude of zero does a rate."""
+    restriction = Restriction(model.space, face)
+    space, restricted = restriction.space, restriction.restrict(model)
+    base, other = space.sample(32, generator(0, "ignored")).reshape(2, 16, space.dimension)
+    predictions = restricted.predict(base)
+    middle = space.from_unit(np.full(space.dimension, 0.5))
+    moves = [np.where(axis, other, base) for axis in np.eye(space.dimension, dtype=bool)]
+    return {
+        name: float(value)
+        for name, value, moved in zip(space.names, middle, moves, strict=True)
+        if (restricted.predict(moved) == predictions).all()
+    }

@@ -1,0 +1,157 @@
+"""Candidates: parts of a parameter space, cut out by fixing, tying or listing points."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError, unknown_name
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.space import Space
+from priorsmith.models.model import Model
+from priorsmith.settings.model import ModelSettings
+from priorsmith.settings.select import SelectSettings
+
+PRIORS = ("jeffreys", "given", "optimal")
+Own = TypeVar("Own")  # a Model, or a Simulator
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate(Generic[Own]):
+    """What is left after `fix` and `tie`, under `prior`; or `points` of equal weight.
+
+    `model` replaces the model that the other candidates share.
+    """
+
+    prior: str = "jeffreys"
+    fix: Mapping[str, float] = field(default_factory=dict)
+    tie: Sequence[Sequence[str]] = ()
+    points: Sequence[Mapping[str, float]] | None = None
+    model: Own | None = None
+
+    def __post_init__(self) -> None:
+        if self.prior not in PRIORS:
+            raise InputError(unknown_name("prior", self.prior, PRIORS))
+
+
+def candidates_from(
+    settings: SelectSettings, build: Callable[[str, ModelSettings], Own]
+) -> dict[str, Candidate[Own]]:
+    """The listed candidates of a study. `build(name, settings)` makes one's own model."""
+    candidates = {}
+    for name, given in settings.candidates.items():
+        with naming(name):
+            own = build(name, given.model) if given.model else None
+        candidates[name] = Candidate(given.prior, given.fix, given.tie, given.points, own)
+    return candidates
+
+
+@contextmanager
+def naming(candidate: str) -> Iterator[None]:
+    """Any refusal inside the block names the candidate."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"candidate '{candidate}': {error}") from error
+
+
+class Restriction:
+    """The part of `full` where `fix` and `tie` hold. It needs no likelihood.
+
+    `space` has the free parameters. A tied group goes by its first name and that one's
+    distribution, or by the range that all of the group share.
+    """
+
+    def __init__(
+        self,
+        full: Space,
+        fix: Mapping[str, float] | None = None,
+        tie: Sequence[Sequence[str]] = (),
+    ) -> None:
+        self.full = full
+        self.fix = dict(fix or {})
+        self.tie = [list(group) for group in tie]
+        self._constants = np.full(full.dimension, np.nan)
+        self._columns = np.full(full.dimension, -1)  # where each parameter stands among the free
+        for name in self.fix:
+            full.index(name)
+        free: dict[str, Any] = {}
+        for group in _groups(full, self.tie):
+            indices = [full.index(name) for name in group]
+            if given := {name: self.fix[name] for name in group if name in self.fix}:
+                self._constants[indices] = _common_value(full, group, given)
+            else:
+                self._columns[indices] = len(free)
+                free[group[0]] = _common_range(full, group)
+        self.space = Space(free)
+
+    def expand(self, free: Array) -> Array:
+        """(n, free parameters) -> (n, all parameters)."""
+        theta = np.tile(self._constants, (len(free), 1))
+        varying = self._columns >= 0
+        theta[:, varying] = free[:, self._columns[varying]]
+        return theta
+
+    def points(self, listed: Sequence[Mapping[str, float]] | None) -> WeightedPoints | None:
+        """The `listed` points in the free parameters, or the only point when none is free."""
+        if listed is None and self.space.dimension:
+            return None
+        rows = [self._free_values(point) for point in listed or [{}]]
+        points = np.array(rows, dtype=float).reshape(len(rows), self.space.dimension)
+        return WeightedPoints(self.space.names, points, np.full(len(rows), 1 / len(rows)))
+
+    def restrict(self, model: Model) -> Model:
+        """`model` as a function of the free parameters."""
+        if self.space.dimension == self.full.dimension:
+            return model
+
+        def restricted(free: Array) -> Array:
+            return model.predict(self.expand(free))
+
+        return Model(restricted, self.space, model.noise)
+
+    def describe(self) -> str:
+        fixed = [f"{name} = {value:g}" for name, value in self.fix.items()]
+        return ", ".join(fixed + [" = ".join(group) for group in self.tie])
+
+    def _free_values(self, point: Mapping[str, float]) -> Array:
+        for name in point.keys() & self.fix.keys():
+            _common_value(self.full, [name], {"fix": self.fix[name], "points": point[name]})
+        pinned = Restriction(self.full, self.fix | dict(point), self.tie)
+        if pinned.space.dimension:
+            raise InputError(f"the point {dict(point)} has no value for '{pinned.space.names[0]}'")
+        return pinned._constants[[self.full.index(name) for name in self.space.names]]
+
+
+def _groups(space: Space, tie: list[list[str]]) -> list[list[str]]:
+    """Every parameter in one group of equal ones, in the order of the space."""
+    labels = np.arange(space.dimension)
+    for names in tie:
+        joined = labels[[space.index(name) for name in names]]
+        labels[np.isin(labels, joined)] = joined.min()
+    return [[space.names[i] for i in np.flatnonzero(labels == k)] for k in np.unique(labels)]
+
+
+def _common_value(space: Space, group: list[str], given: Mapping[str, float]) -> float:
+    if len(set(given.values())) > 1:
+        raise InputError(f"{' = '.join(group)} cannot take two values: {dict(given)}")
+    value = next(iter(given.values()))
+    for name in group:
+        lower, upper = space.lower[space.index(name)], space.upper[space.index(name)]
+        if not lower <= value <= upper:
+            raise InputError(f"{name} = {value:g} is outside its range [{lower:g}, {upper:g}]")
+    return value
+
+
+def _common_range(space: Space, group: list[str]) -> Any:
+    indices = [space.index(name) for name in group]
+    lower, upper = space.lower[indices].max(), space.upper[indices].min()
+    if not lower < upper:
+        raise InputError(f"{' and '.join(group)} are tied, but their ranges do not overlap")
+    for name, i in zip(group, indices, strict=True):
+        if (space.lower[i], space.upper[i]) == (lower, upper):
+            return space.parameters[name]
+    return lower, upper

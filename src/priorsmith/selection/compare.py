@@ -1,0 +1,129 @@
+"""Model selection: each candidate's evidence, NML and BIC for one observation."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
+from priorsmith.core.progress import progress
+from priorsmith.models.model import Model
+from priorsmith.priors.optimal import OptimalPrior
+from priorsmith.selection.assess import Assessed, Assessment, Candidates, assess
+from priorsmith.selection.candidate import naming
+from priorsmith.selection.evidence import evidence
+from priorsmith.selection.fit import Fit, best_fit, fit_at, log_likelihoods
+from priorsmith.selection.table import Row, Selection, bic, empty_cells
+from priorsmith.settings.select import SelectSettings
+
+POOR_FIT = 6.0  # standard deviations of χ² above its mean
+
+
+def select_model(
+    model: Model,
+    candidates: Candidates | None = None,
+    observation: ArrayLike | None = None,
+    *,
+    optimal: OptimalPrior | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Selection:
+    """Score `candidates`, or else the full model and its faces. `settings` are `select`'s keys."""
+    chosen = SelectSettings(**settings)
+    if observation is not None:
+        model.checked_observation(observation)
+    assessment = assess(model, candidates, automatic=chosen.automatic, optimal=optimal, seed=seed)
+    return compare(assessment, model, candidates, observation, settings=chosen, seed=seed)
+
+
+def compare(
+    assessment: Assessment,
+    model: Model,
+    candidates: Candidates | None,
+    observation: ArrayLike | None,
+    *,
+    settings: SelectSettings,
+    seed: int = 0,
+) -> Selection:
+    """Add the scores of `observation`, if there is one, to those of `assess`."""
+    data = None if observation is None else model.checked_observation(observation)
+    bic_m = settings.bic_m or model.outputs
+    rows, warnings = [], list(assessment.warnings)
+    with progress("evidence", len(assessment.entries), "candidate") as bar:
+        for entry in assessment.entries:
+            scores = {
+                "mutual_information": entry.information,
+                "log_nml_normalizer": entry.log_nml_normalizer,
+            }
+            fit = None
+            if data is not None:
+                restriction, restricted = entry.restricted(model, candidates)
+                with naming(entry.name):
+                    fit, scores["log_evidence"], notes = _confront(
+                        entry, restricted, data, settings, seed
+                    )
+                scores |= _penalised(entry, fit, bic_m)
+                warnings += [f"'{entry.name}': {note}" for note in notes]
+                if fit is not None:
+                    point = restriction.expand(fit.point[None])[0]
+                    fit = replace(fit, names=restriction.full.names, point=point, rivals=None)
+            rows.append(Row(entry.name, entry.description, entry.dimension, scores, fit))
+            bar.update()
+    warnings += [*empty_cells(tuple(rows)), *_none_fits(rows)]
+    return Selection(tuple(rows), data, bic_m, tuple(warnings))
+
+
+def _confront(
+    entry: Assessed, model: Model, data: Array, settings: SelectSettings, seed: int
+) -> tuple[Fit | None, Estimate, tuple[str, ...]]:
+    """The best fit, the evidence, and warnings."""
+    if entry.atoms is not None:
+        values = log_likelihoods(model, model.checked_observation(data), entry.atoms.points)
+        total = Estimate(float(logsumexp(values, b=entry.atoms.weights)), 0.0, "exact sum")
+        return fit_at(model, data, entry.atoms.points[values.argmax()]), total, ()
+    fit = None
+    if not model.space.discrete.any():
+        fit = best_fit(model, data, starts=settings.starts, seed=seed)
+    notes = fit.warnings if fit else ()
+    if not entry.has_prior:
+        return fit, entry.information, notes
+    if fit and fit.log_likelihood == -np.inf:
+        return fit, Estimate(-math.inf, 0.0, "no point can give these data"), ()
+    found = evidence(
+        model,
+        data,
+        log_volume=entry.log_volume,
+        peaks=fit.rivals if fit else None,
+        live_points=settings.live_points,
+        seed=seed,
+    )
+    return fit, found.log_evidence, notes + found.warnings
+
+
+def _penalised(entry: Assessed, fit: Fit | None, bic_m: float) -> dict[str, Estimate]:
+    normalizer = entry.log_nml_normalizer
+    if fit is None:
+        return {"log_nml": normalizer, "bic": normalizer}  # both lack what the normaliser lacks
+    return {
+        "log_nml": replace(normalizer, value=fit.log_likelihood - normalizer.value),
+        "bic": Estimate(bic(fit.log_likelihood, entry.dimension, bic_m), 0.0, "best fit"),
+    }
+
+
+def _none_fits(rows: list[Row]) -> list[str]:
+    """A ranking says nothing of whether even its winner describes the data."""
+    fits = [row.fit for row in rows if row.fit]
+    if not fits:
+        return []
+    least, count = min(fit.chi_squared for fit in fits), len(fits[0].residuals)
+    # Wilson and Hilferty: the cube root of χ² / m is nearly normal.
+    if ((least / count) ** (1 / 3) - 1 + 2 / (9 * count)) * math.sqrt(4.5 * count) < POOR_FIT:
+        return []
+    return [
+        f"no candidate fits within the noise (the least χ² is {least:.4g} for {count} data), so "
+        "the scores overstate how sure the choice is"
+    ]

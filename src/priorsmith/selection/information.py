@@ -1,0 +1,110 @@
+"""The information score (Eq. S3) of a continuous prior, which a sample of it may not reach."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.seeds import generator
+from priorsmith.information.geometry import principal_frame
+from priorsmith.information.mutual import mutual_information
+from priorsmith.models.model import Model
+from priorsmith.priors.jeffreys import JeffreysPrior
+from priorsmith.priors.small_noise import small_noise_information
+from priorsmith.priors.support import affordable
+
+_DRAWS = 4096
+_HEADROOM = 2.5  # nats that I must stay below the entropy of draws: their bias is near e^-headroom
+_GRID_HEADROOM = 1.2  # the same for each axis of a grid; its nodes are then 1.25 widths apart
+_CELL = 0.15  # noise widths
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Weighted predictions (n, m) that are dense enough to stand for a prior."""
+
+    predictions: Array
+    weights: Array
+
+
+def information_of_points(
+    model: Model, points: WeightedPoints, seed: int
+) -> tuple[Estimate, Cloud]:
+    cloud = Cloud(model.predict(points.points), points.weights)
+    if len(points) == 1:
+        return Estimate(0.0, 0.0, "exact"), cloud
+    found = mutual_information(model.noise, cloud.predictions, cloud.weights, seed=seed)
+    return Estimate(found.value, found.standard_error, found.method), cloud
+
+
+def information_of_density(
+    model: Model, jeffreys: JeffreysPrior | None, seed: int
+) -> tuple[Estimate, Cloud | None]:
+    """Under `jeffreys`, or else the given distributions.
+
+    Points carry at most their own entropy. Where I nears that, the answer is a small-noise
+    estimate, and there is no cloud.
+    """
+    space, rng = model.space, generator(seed, "information")
+    count = affordable(model, _DRAWS)
+    draws = (
+        _given_draws(model, count, rng)
+        if jeffreys is None
+        else jeffreys.points.resample(count, rng)
+    )
+    rough = Estimate.missing("it is more than can be sampled, and a parameter is discrete")
+    if not space.discrete.any():
+        volume = None if jeffreys is None else jeffreys.log_normaliser
+        rough = small_noise_information(model, draws[: count // 8], volume)
+        spread = 0 if jeffreys is None else jeffreys.standard_error
+        rough = Estimate(rough.value, float(np.hypot(rough.error, spread)), rough.method)
+    on_grid = jeffreys is not None and jeffreys.method == "quadrature"
+    if jeffreys and on_grid and (model.outputs <= 2 or len(jeffreys.points) <= count):
+        ceiling = entr(jeffreys.points.weights).sum() - _GRID_HEADROOM * space.dimension
+        if rough.value < ceiling + 1:
+            found, cloud = information_of_points(model, jeffreys.points, seed)
+            if found.value < ceiling:
+                return found, _merged(model, cloud)
+    if rough.value - 2 * rough.error > np.log(count):
+        return rough, None
+    return _from_draws(model, draws, seed) or (rough, None)
+
+
+def _given_draws(model: Model, count: int, rng: np.random.Generator) -> Array:
+    from scipy.stats import qmc
+
+    return model.space.from_unit(qmc.Sobol(model.space.dimension, rng=rng).random(count))
+
+
+def _from_draws(model: Model, draws: Array, seed: int) -> tuple[Estimate, Cloud] | None:
+    """I on all the draws. Its change from each half's value measures their scatter and bias."""
+    scores = []
+    for part in (draws, *np.array_split(draws, 2)):
+        points, counts = np.unique(part, axis=0, return_counts=True)
+        prior = WeightedPoints(model.space.names, points, counts / len(part))
+        scores.append(information_of_points(model, prior, seed))
+        whole_numbers = model.space.discrete.all() and counts.min() > 1
+        if (
+            part is draws
+            and not whole_numbers
+            and scores[0][0].value > entr(prior.weights).sum() - _HEADROOM
+        ):
+            return None
+    whole, cloud = scores[0]
+    change = max(abs(whole.value - half.value) for half, _ in scores[1:])
+    estimate = Estimate(whole.value, float(np.hypot(whole.error, change)), "sampled")
+    return estimate, _merged(model, cloud)
+
+
+def _merged(model: Model, cloud: Cloud) -> Cloud:
+    """Predictions in one small cell become their mean."""
+    embedded = model.noise.embed(cloud.predictions)
+    frame = principal_frame(embedded[:: -(-embedded.size // 200_000)], thinnest=_CELL / 2)
+    cells = np.unique(np.round(frame(embedded) / _CELL).astype(int), axis=0, return_inverse=True)[1]
+    weights = np.bincount(cells, cloud.weights)
+    sums = np.column_stack([np.bincount(cells, cloud.weights * y) for y in cloud.predictions.T])
+    kept = weights > 1e-300
+    return Cloud(model.noise.clean(sums[kept] / weights[kept, None]), weights[kept])

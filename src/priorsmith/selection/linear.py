@@ -1,0 +1,163 @@
+"""Parameters that enter linearly under Gaussian noise, integrated out of the evidence.
+
+Amplitudes and foregrounds make the thin, curved ridges that defeat a sampler. Given the other
+parameters their posterior is a Gaussian cut off by their bounds, so no sampler need explore them.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.seeds import generator
+from priorsmith.core.space import Space
+from priorsmith.models.fit import BLOCK
+from priorsmith.models.model import Model
+
+
+def linear_parameters(model: Model, space: Space) -> list[int]:
+    """Columns with flat or normal priors in `space`, in which predictions are jointly affine."""
+    if not model.noise.normal:
+        return []
+    rng = generator(0, "linear")
+    found: list[int] = []
+    for column, entry in enumerate(space.parameters.values()):
+        if _family(entry) in ("uniform", "norm"):
+            first, second = space.sample(32, rng).reshape(2, 16, -1)
+            direction = (second - first) * np.isin(np.arange(space.dimension), [*found, column])
+            start, between, end = (
+                model.noise.embed(model.predict(first + t * direction)) for t in (0, 0.37, 1)
+            )
+            rounding = 1e-7 + 1e-13 * np.abs([start, end]).max()
+            if np.abs(0.63 * start + 0.37 * end - between).max() <= rounding:
+                found.append(column)
+    return found
+
+
+class LinearPart:
+    """The likelihood of `data` as a function of the other parameters, `rest`.
+
+    A flat prior is stood for by a normal as wide as its range, and `complete` corrects for that.
+    """
+
+    def __init__(self, model: Model, space: Space, data: Array, columns: list[int]) -> None:
+        self.model, self.space, self.data, self.columns = model, space, data, columns
+        self.others = [i for i in range(space.dimension) if i not in columns]
+        self.rest = space.subspace(space.names[i] for i in self.others)
+        linear = space.subspace(space.names[i] for i in columns)
+        self._flat = np.isfinite(linear.upper)
+        self._centre, one_sigma = linear.from_unit(
+            np.outer([0.5, 0.8413447460685429], np.ones(len(columns)))
+        )
+        self._scale = np.where(self._flat, linear.upper - linear.lower, one_sigma - self._centre)
+        self._bound = np.where(self._flat, 0.5, np.inf)  # of (value - centre) / scale
+
+    def envelope(self, unit: Array) -> Array:
+        """(n,) log ∫ L dπ over the linear parameters, with only the tightest bound enforced."""
+        if not self.columns:
+            return self._blocks(unit, lambda theta: self.model.log_likelihood(self.data, theta))
+        log_mass, factor, mean = self._posterior(unit)
+        return log_mass + self._log_inside(factor, mean).min(axis=1)
+
+    def complete(self, unit: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Whole points θ (n, d), and log weights whose mean takes `envelope` to the true integral.
+
+        The linear parameters are drawn in turn within their bounds, the tightest first (Genz).
+        """
+        theta = self._theta(unit)
+        if not self.columns:
+            return theta, np.zeros(len(unit))
+        _, factor, mean = self._posterior(unit)
+        order = np.argsort(-self._log_inside(factor, mean), axis=1)
+        factor = _triangle(np.take_along_axis(factor, order[:, None], axis=2))
+        mean, bound = np.take_along_axis(mean, order, axis=1), self._bound[order]
+        offsets, log_inside = np.zeros(mean.shape), np.zeros(mean.shape)
+        for i in reversed(range(len(self.columns))):
+            precision = np.abs(factor[:, i, i])
+            shift = -np.einsum("nk,nk->n", factor[:, i], offsets) / factor[:, i, i]
+            low, high = ((side * bound[:, i] - mean[:, i] - shift) * precision for side in (-1, 1))
+            normal, log_inside[:, i] = _truncated_normal(low, high, rng.random(len(unit)))
+            offsets[:, i] = shift + normal / precision
+        values = np.empty(mean.shape)
+        np.put_along_axis(values, order, (mean + offsets).clip(-bound, bound), axis=1)
+        theta[:, self.columns] = self._centre + self._scale * values
+        log_weights = log_inside[:, :-1].sum(axis=1) + (values[:, self._flat] ** 2).sum(axis=1) / 2
+        return theta.clip(self.space.lower, self.space.upper), log_weights
+
+    def typical(self, unit: Array) -> Array:
+        """Whole points θ, with the linear parameters near their best but off their bounds."""
+        theta = self._theta(unit)
+        if self.columns:
+            _, factor, mean = self._posterior(unit)
+            inside = self._bound - (_spread(factor) / 2).clip(max=0.25)
+            theta[:, self.columns] += self._scale * mean.clip(-inside, inside)
+        return theta
+
+    def _theta(self, unit: Array) -> Array:
+        theta = np.empty((len(unit), self.space.dimension))
+        theta[:, self.others], theta[:, self.columns] = self.rest.from_unit(unit), self._centre
+        return theta
+
+    def _blocks(self, unit: Array, function: Callable[[Array], Array]) -> Array:
+        """`function` of θ, in blocks that stay in the cache."""
+        size = max(BLOCK // 10 // (self.model.outputs * (len(self.columns) + 1)), 1)
+        theta = self._theta(unit)
+        return np.concatenate([function(theta[i : i + size]) for i in range(0, len(unit), size)])
+
+    def _posterior(self, unit: Array) -> tuple[Array, Array, Array]:
+        """The unbounded Gaussian's log mass (n,), root precision (n, k, k) and mean (n, k)."""
+        triangle = self._blocks(unit, self._least_squares)
+        factor, count = triangle[:, :-1, :-1], len(self.columns)
+        mean = np.linalg.solve(factor, triangle[:, :-1, -1:])[:, :, 0]
+        log_mass = float(self.model.noise.log_likelihood(self.data, self.data))
+        log_mass += self._flat.sum() / 2 * np.log(2 * np.pi)
+        log_volume = np.log(np.abs(triangle.diagonal(0, 1, 2)[:, :count])).sum(axis=1)
+        return log_mass - triangle[:, -1, -1] ** 2 / 2 - log_volume, factor, mean
+
+    def _least_squares(self, theta: Array) -> Array:
+        """R of [basis, residual; I, 0]. Normal equations would lose a faint signal to rounding."""
+        count, outputs = len(self.columns), self.model.outputs
+        probes = np.repeat(theta[:, None], count + 1, axis=1)
+        probes[:, range(count), self.columns] += self._scale / 4
+        predictions = self.model.predict(probes.reshape(-1, theta.shape[1]))
+        embedded = self.model.noise.embed(predictions).reshape(len(theta), count + 1, outputs)
+        system = np.empty((len(theta), count + 1, outputs + count))
+        system[:, :-1, :outputs] = 4 * (embedded[:, :-1] - embedded[:, -1:])
+        system[:, -1, :outputs] = self.model.noise.embed(self.data) - embedded[:, -1]
+        system[:, :, outputs:] = np.eye(count + 1, count)
+        return _triangle(system.mT)
+
+    def _log_inside(self, factor: Array, mean: Array) -> Array:
+        """(n, k) the log chance that each parameter alone lies within its bounds."""
+        spread = _spread(factor)
+        return _log_between(
+            (-self._bound - np.abs(mean)) / spread, (self._bound - np.abs(mean)) / spread
+        )
+
+
+def _triangle(matrices: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrices, mode="r"))
+
+
+def _spread(factor: Array) -> Array:
+    return np.linalg.norm(np.linalg.inv(factor), axis=2)
+
+
+def _family(entry: object) -> str:
+    return getattr(getattr(entry, "dist", None), "name", "" if hasattr(entry, "ppf") else "uniform")
+
+
+def _log_between(low: Array, high: Array) -> Array:
+    """log (Φ(high) - Φ(low)), accurate where low ≤ -|high|."""
+    top = log_ndtr(high)
+    return top + np.log(-np.expm1(np.minimum(log_ndtr(low) - top, -1e-300)))
+
+
+def _truncated_normal(low: Array, high: Array, uniform: Array) -> tuple[Array, Array]:
+    """Draws between the limits, and the log of the mass there; both hold far into a tail."""
+    mirrored = low > -high
+    low, high = np.where(mirrored, -high, low), np.where(mirrored, -low, high)
+    log_mass = _log_between(low, high)
+    draws = ndtri_exp(np.logaddexp(log_ndtr(low), log_mass + np.log1p(-uniform)).clip(max=-1e-16))
+    return np.where(mirrored, -1, 1) * draws.clip(low, high), log_mass

@@ -1,0 +1,211 @@
+"""Candidates' scores side by side: the ranking, Bayes factors and a verdict in plain words."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
+from priorsmith.selection.fit import Fit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Each column's name in a sentence, and the sign that makes larger better.
+CRITERIA = {"log_evidence": ("the evidence", 1), "log_nml": ("NML", 1), "bic": ("BIC", -1)}
+LABELS = {
+    "mutual_information": "information",
+    "log_nml_normalizer": "NML normaliser",
+    "log_evidence": "evidence",
+    "log_nml": "NML",
+    "bic": "BIC",
+}
+TIE = 1e-6
+# Kass and Raftery (1995), in natural logarithms of the Bayes factor.
+_STRENGTHS = ((1, "too little to choose by"), (3, "positive"), (5, "strong"))
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One candidate. `scores` is keyed as `LABELS`; `dimension` is BIC's d."""
+
+    name: str
+    description: str
+    dimension: int
+    scores: dict[str, Estimate]
+    fit: Fit | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The scores of all candidates, in the order given. Information and logarithms are in nats."""
+
+    rows: tuple[Row, ...]
+    observation: Array | None = None
+    bic_m: float | None = None
+    warnings: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> Row:
+        return {row.name: row for row in self.rows}[name]
+
+    def __repr__(self) -> str:
+        columns = self.columns
+        lines = [["candidate", "d", *columns]] + [
+            [row.name, str(row.dimension), *(str(row.scores[column]) for column in columns)]
+            for row in self.ranked()
+        ]
+        widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+        table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        return "\n".join([*table, "", *self.verdict(), *(f"Warning: {w}" for w in self.warnings)])
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for column in LABELS if column in self.rows[0].scores]
+
+    def ranking(self, column: str) -> list[Row]:
+        """Those that have this score, best first. A tie goes to the smaller NML normaliser."""
+        sign = CRITERIA[column][1] if column in CRITERIA else 1
+        left = [row for row in self.rows if row.scores[column].exists]
+        ranked = []
+        while left:
+            best = max(sign * row.scores[column].value for row in left)
+            tied = [row for row in left if sign * row.scores[column].value >= best - TIE]
+            ranked.append(min(tied, key=lambda row: simplicity(row.scores["log_nml_normalizer"])))
+            left.remove(ranked[-1])
+        return ranked
+
+    def ranked(self) -> list[Row]:
+        """By the evidence; then those without one by BIC, and the rest by information."""
+        order = [c for c in ("log_evidence", "bic", "mutual_information") if c in self.columns]
+        rows = [row for column in order for row in self.ranking(column)]
+        return list(dict.fromkeys([*rows, *self.rows]))
+
+    def preferred(self) -> dict[str, str]:
+        """The winner of each criterion that has one."""
+        rankings = {
+            c: self.ranking(c) for c in ("mutual_information", *CRITERIA) if c in self.columns
+        }
+        return {column: rows[0].name for column, rows in rankings.items() if rows}
+
+    def log_bayes_factor(self, name: str, other: str | None = None) -> Estimate:
+        """log p(x | name) / p(x | other); `other` is by default the best by the evidence."""
+        other = other or self.preferred().get("log_evidence", name)
+        first, second = self[name].scores["log_evidence"], self[other].scores["log_evidence"]
+        if not (first.exists and second.exists):
+            return second if first.exists else first
+        if name == other:
+            return Estimate(0.0, 0.0, first.method)
+        error = math.hypot(first.error, second.error)
+        if first.bound and second.bound:
+            return Estimate.missing("both evidences are only bounded")
+        bound = first.bound or {"<": ">", ">": "<", "": ""}[second.bound]
+        return Estimate(first.value - second.value, error, first.method, bound)
+
+    def verdict(self) -> list[str]:
+        """What the table says, and where the criteria disagree."""
+        preferred = self.preferred()
+        richest = preferred.pop("mutual_information", None)
+        if not preferred:
+            return [f"'{richest}' can learn the most from the data."] if richest else []
+        voters: dict[str, list[str]] = {}
+        for column, name in preferred.items():
+            voters.setdefault(name, []).append(CRITERIA[column][0])
+        votes = "; ".join(
+            f"{_listed(criteria)} prefer{'s' * (len(criteria) == 1)} '{name}'"
+            for name, criteria in voters.items()
+        )
+        lines = [f"The criteria disagree: {votes}." if len(voters) > 1 else _sentence(votes)]
+        if len(ranking := self.ranking("log_evidence")) > 1:
+            lines.append(self._margin(ranking[0].name, ranking[1].name))
+        for column in preferred:
+            if absent := [f"'{row.name}'" for row in self.rows if not row.scores[column].exists]:
+                lines.append(_sentence(f"{CRITERIA[column][0]} leaves out {_listed(absent)}"))
+        return lines
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """The ranked table. A score that does not exist is NaN, and its method is the reason."""
+        rows = self.ranked()
+        estimates = {column: [row.scores[column] for row in rows] for column in self.columns}
+        if "log_evidence" in estimates:
+            estimates["log_bayes_factor"] = [self.log_bayes_factor(row.name) for row in rows]
+        table: dict[str, list[Any]] = {"candidate": [row.name for row in rows]}
+        table |= {column: [entry.value for entry in cells] for column, cells in estimates.items()}
+        table["free_parameters"] = [row.dimension for row in rows]
+        if any(row.fit for row in rows):
+            for name in ("log_likelihood", "chi_squared", "residual_sum_of_squares"):
+                table[name] = [getattr(row.fit, name, math.nan) for row in rows]
+        for column, cells in estimates.items():
+            table[f"{column}_error"] = [entry.error for entry in cells]
+        for column, cells in estimates.items():
+            if any(entry.bound for entry in cells):
+                table[f"{column}_bound"] = [entry.bound for entry in cells]
+        for column in self.columns:
+            table[f"{column}_method"] = [entry.method for entry in estimates[column]]
+        return table | {"description": [row.description for row in rows]}
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.to_columns())
+
+    def fit_columns(self) -> dict[str, list[Any]]:
+        """Every best fit, one parameter a row."""
+        cells = [
+            (row.name, name, value)
+            for row in self.ranked()
+            if row.fit
+            for name, value in zip(row.fit.names, row.fit.point.tolist(), strict=True)
+        ]
+        return {
+            key: [c[i] for c in cells] for i, key in enumerate(("candidate", "parameter", "value"))
+        }
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict(),
+            "preferred": self.preferred(),
+            "ranking": [row.name for row in self.ranked()],
+            "bic_m": self.bic_m,
+            "warnings": self.warnings,
+        }
+
+    def _margin(self, first: str, second: str) -> str:
+        factor = self.log_bayes_factor(first, second)
+        strength = next((word for top, word in _STRENGTHS if factor.value < top), "very strong")
+        if factor.value < 2 * factor.error:
+            strength = "within its error of zero"
+        elif factor.bound:
+            strength += " at least"
+        return f"The log Bayes factor of '{first}' over '{second}' is {factor}: {strength}."
+
+
+def bic(log_likelihood: Any, dimension: int, bic_m: float) -> Any:
+    """-2 log L̂ + d log m."""
+    return -2 * log_likelihood + dimension * math.log(bic_m)
+
+
+def simplicity(log_normalizer: Estimate) -> float:
+    """What breaks ties. A normaliser that does not exist is infinite."""
+    return log_normalizer.value if log_normalizer.exists else math.inf
+
+
+def empty_cells(rows: tuple[Row, ...]) -> tuple[str, ...]:
+    """One message for each reason that leaves cells empty."""
+    reasons: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    for row in rows:
+        for column, score in row.scores.items():
+            if not score.exists:
+                names, labels = reasons.setdefault(score.method, ({}, {}))
+                names[f"'{row.name}'"] = labels[LABELS[column]] = None
+    return tuple(
+        f"no {_listed(list(labels), 'or')} for {_listed(list(names))}: {reason}"
+        for reason, (names, labels) in reasons.items()
+    )
+
+
+def _listed(words: list[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
