@@ -123,3 +123,8 @@ def test_samples_keep_empty_cells_and_text_inputs(saved):
 def test_array_file(tmp_path):
     np.save(tmp_path / "a.npy", [[1, 2], [3, 4]])
     assert read_numbers(DataFile(file=str(tmp_path / "a.npy"), column=2)).tolist() == [2, 4]
+
+
+def test_missing_file_says_where_it_is_published():
+    with pytest.raises(InputError, match=r"no file 'gone.csv'.*published at: the archive"):
+        read_numbers(DataFile(file="gone.csv", source="the archive"))

@@ -73,7 +73,7 @@ def _named_files(settings: Any) -> Iterator[Path]:
             for _, entry in _entries(value.get("args")):
                 if entry and isinstance(entry, str) and Path(entry).expanduser().exists():
                     yield from _files_at(entry)
-        elif not isinstance(value, str):
+        elif key == "source" or not isinstance(value, str):
             continue
         elif key in ("file", "depends", "existing") or value.endswith(DATA_SUFFIXES):
             yield from _files_at(value)

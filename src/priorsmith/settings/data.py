@@ -11,6 +11,9 @@ class TableFile(Settings):
     """A table of text, or a `.npy` array, and the rows of it to keep."""
 
     file: str = Field(description="A table of text, or a .npy array")
+    source: str | None = Field(
+        None, description="Where the file is published; said if it is missing"
+    )
     where: dict[str, Any] = Field({}, description="Keep the rows with these values")
     rows: tuple[Count, Count] | None = Field(
         None, description="Then keep this range of rows, counted from 1, both ends included"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -173,15 +174,23 @@ def read_samples(source: SamplesFile) -> tuple[Array, Array]:
 @contextmanager
 def open_table(source: TableFile, wanted: Sequence[str] = ()) -> Iterator[Table]:
     """Any refusal inside the block names the file."""
-    text = read_text(source.file, MAX_TEXT_BYTES)
+    text = read_text(_located(source), MAX_TEXT_BYTES)
     try:
         yield Table(source, text, wanted)
     except InputError as error:
         raise InputError(f"'{source.file}': {error}") from error
 
 
+def _located(source: TableFile) -> Path:
+    try:
+        return existing_file(source.file)
+    except InputError as error:
+        published = f". It is published at: {source.source}" if source.source else ""
+        raise InputError(f"{error}{published}") from error
+
+
 def _read_array(source: TableFile) -> Array:
-    file = existing_file(source.file)
+    file = _located(source)
     try:
         array = np.load(file, mmap_mode="r", allow_pickle=False)
     except (ValueError, EOFError) as error:
