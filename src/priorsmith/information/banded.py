@@ -58,7 +58,7 @@ class Banded:
         return None if failed else Factor(lower, free)
 
     def bounded_step(self, gradient: Array, here: Array, ceiling: Array | float) -> "Step | None":
-        """Raise gradient·δ - δ·M·δ / 2 with `here` + δ in [0, `ceiling`], by a growing active set."""
+        """Raise gradient·δ - δ·M·δ / 2, with `here` + δ kept in [0, `ceiling`] by active set."""
         free, fixed = (here > 0) | (gradient > 0), np.zeros(len(here))
         for _ in range(_ACTIVE_SET_PASSES):
             factor = self.factor(free)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.information.choice import choose_evaluator
 from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
+from priorsmith.information.geometry import principal_frame
 from priorsmith.information.pooled_draws import log_mixture
 from priorsmith.models.noise.base import Noise
 
@@ -55,8 +57,12 @@ def _one_estimate(
         return float(weights @ marginal.divergence(predictions))
     rng = generator(seed)
     count = 1024 if noise.normal else int(np.clip(_PAIRS / len(weights), 2048, 32768))
-    positions = (np.arange(count) + rng.random()) / count
-    picked = predictions[np.searchsorted(np.cumsum(weights), positions).clip(max=len(weights) - 1)]
+    # In this order a systematic sample is stratified, and cannot alias with a grid's own order.
+    embedded = noise.embed(predictions)
+    order = np.argsort(
+        principal_frame(embedded[:: -(-len(weights) // 2000)], most=1)(embedded)[:, 0]
+    )
+    picked = WeightedPoints((), predictions[order], weights[order]).resample(count, rng)
     if noise.normal:
         return float(evaluator.marginal(predictions, weights, 512, seed).divergence(picked).mean())
     data = noise.sample(picked, rng)

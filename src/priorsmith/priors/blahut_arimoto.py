@@ -10,7 +10,7 @@ from priorsmith.core.arrays import Array
 def blahut_arimoto(
     divergence: Callable[[Array], Array], weights: Array
 ) -> Iterator[tuple[Array, Array]]:
-    """Yield w and f_KL = `divergence(w)`, first as given and then after each w ← w exp(f_KL) / Z."""
+    """Yield w and f_KL = `divergence(w)`, as given and then after each w ← w exp(f_KL) / Z."""
     while True:
         values = divergence(weights)
         yield weights, values

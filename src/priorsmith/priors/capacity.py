@@ -140,7 +140,7 @@ def _interior_point(channel: Channel, start: Array, tolerance: float) -> tuple[A
 
 
 def _factor(scaled: Array, barrier: Array) -> Array:
-    """Cholesky's factor of the Hessian. Equal rows make it singular, and a small ridge cures that."""
+    """Cholesky's factor of the Hessian. Equal rows make it singular; a small ridge cures that."""
     hessian = blas.dsyrk(1.0, scaled.T, trans=1)
     diagonal, ridge = hessian.diagonal().copy(), 1e-14
     while True:

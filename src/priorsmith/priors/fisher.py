@@ -50,10 +50,10 @@ def log_jeffreys_density(model: Model, theta: Array, step: float = _STEP) -> Arr
 
 
 def _log_volume(model: Model, theta: Array, step: float) -> Array:
-    exact = getattr(model, "factored_jacobian", None)
-    if exact is not None and model.noise.normal:
-        basis, log_scale = exact(theta)
-        tangents = model.noise.embed(basis)
+    factored = getattr(model.function.function, "factored_jacobian", None)
+    exact = factored(theta, **model.function.args) if factored and model.noise.normal else None
+    if exact is not None:
+        tangents, log_scale = model.noise.embed(exact[0]), exact[1]
     else:
         tangents, log_scale = fisher_tangents(model, theta, step), 0.0
     # QR keeps the small directions that forming JᵀJ would round away.

@@ -40,7 +40,7 @@ def jeffreys_prior(model: Model, *, seed: int = 0) -> JeffreysPrior:
     warnings = require_jeffreys(model)
     space = model.space
     if space.dimension > len(_FEWEST_NODES):
-        unit, log_masses = _draws(model, seed)
+        unit, log_masses = jeffreys_draws(model, seed)
         weights = np.full(len(unit), 1 / len(unit))
         points = WeightedPoints(space.names, open_chart(space, unit)[0], weights)
         log_mass = float(logsumexp(log_masses) - np.log(_RUNS))
@@ -117,8 +117,8 @@ def box_rule(model: Model) -> tuple[Array, Array]:
     return np.sin(grid / 2) ** 2, np.log(np.pi / 2 * np.sin(grid)).sum(axis=1) - np.log(len(grid))
 
 
-def _draws(model: Model, seed: int) -> tuple[Array, Array]:
-    """Independent tempered runs, from the arcsine law, whose spread gives the error."""
+def jeffreys_draws(model: Model, seed: int) -> tuple[Array, Array]:
+    """Draws on the open unit box, and the log normaliser from each of some independent runs."""
     d = model.space.dimension
 
     def log_arcsine(unit: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The atom solver where integrals are sums: Newton steps, merges, and new atoms on peaks of f_KL."""
+"""The atom solver where integrals are sums: Newton steps, merges, and new atoms on peaks."""
 
 import numpy as np
 

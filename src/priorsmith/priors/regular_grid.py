@@ -28,7 +28,7 @@ def require_regular_grid(model: Model, settings: GridSettings, predictions: Arra
 
 
 def regular_grid(model: Model, settings: GridSettings, probes: Cover) -> Array:
-    """Points (n, d) of the unit box. Lattice nodes that no parameters reach lead to the boundary."""
+    """Points (n, d) of the unit box. Nodes that no parameters reach lead to the boundary."""
     require_regular_grid(model, settings, probes.predictions)
     spacing, fine = settings.spacing, _boundary_spacing(settings)
     plain = Model(model.predict, model.space, Gaussian(spacing))

@@ -1,8 +1,8 @@
 """The optimal prior, with the bound that says how far from optimal it can be."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
@@ -16,7 +16,7 @@ class OptimalPrior:
     """`mutual_information` ≤ capacity ≤ `upper_bound`, in nats.
 
     `standard_error` is that of the gap, and 0 without sampling. `method` names the evaluator.
-    `predictions` (K, m) belong to the atoms, where the model has any.
+    `predictions` (K, m) belong to the atoms, where the model has any. `details` join the summary.
     """
 
     atoms: WeightedPoints
@@ -30,6 +30,7 @@ class OptimalPrior:
     seconds: float
     predictions: Array | None = None
     warnings: tuple[str, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)
 
     @property
     def gap(self) -> float:
@@ -49,7 +50,7 @@ class OptimalPrior:
     def to_frame(self) -> "pd.DataFrame":
         return self.atoms.to_frame()
 
-    def summary(self) -> dict[str, float | int | bool | str | list[str]]:
+    def summary(self) -> dict[str, Any]:
         """The entries of `summary.json`."""
         return {
             "mutual_information": self.mutual_information,
@@ -62,6 +63,7 @@ class OptimalPrior:
             "evaluator": self.method,
             "steps": self.steps,
             "seconds": self.seconds,
+            **self.details,
             "warnings": list(self.warnings),
         }
 

@@ -17,7 +17,7 @@ _MOST_STAGES = 300
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """Equal-weight draws (n, d) from base × tilt^power, whose mass is exp(log_mass) of the base's."""
+    """Draws (n, d) from base × tilt^power, whose mass is exp(log_mass) times the base's."""
 
     power: float
     log_mass: float

@@ -1,0 +1,80 @@
+"""The effective model: the faces, edges and corners of the parameter box that hold the weight."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.space import Space
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PLACES = ("lower", "free", "upper")
+UNRESOLVED_BELOW = 0.05  # of the weight, with the parameter free
+_ON_BOUND = 1e-9  # of the range
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectiveModel:
+    """`faces` (F, d), heaviest first, holds each parameter's place as an index into `PLACES`."""
+
+    names: tuple[str, ...]
+    faces: Array
+    weights: Array
+    atoms: Array
+
+    @property
+    def free(self) -> Array:
+        """(F,) each face's dimension: 0 for a corner, 1 for an edge."""
+        return (self.faces == PLACES.index("free")).sum(axis=1)
+
+    @property
+    def mean_free(self) -> float:
+        return float(self.weights @ self.free)
+
+    @property
+    def shares(self) -> Array:
+        """(3, d) the weight with each parameter at its lower bound, free, and at its upper."""
+        return np.array([self.weights @ (self.faces == place) for place in range(len(PLACES))])
+
+    @property
+    def unresolved(self) -> tuple[str, ...]:
+        """Parameters of which the data tell, at best, which bound they are nearer to."""
+        pairs = zip(self.names, self.shares[PLACES.index("free")], strict=True)
+        return tuple(name for name, share in pairs if share < UNRESOLVED_BELOW)
+
+    def face_table(self) -> dict[str, Any]:
+        places = dict(zip(self.names, np.array(PLACES)[self.faces.T], strict=True))
+        return places | {
+            "free parameters": self.free,
+            "atom count": self.atoms,
+            "weight": self.weights,
+        }
+
+    def parameter_table(self) -> dict[str, Any]:
+        shares = {f"weight_{place}": row for place, row in zip(PLACES, self.shares, strict=True)}
+        resolved = [name not in self.unresolved for name in self.names]
+        return {"parameter": self.names, **shares, "resolved": resolved}
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.face_table())
+
+    def __repr__(self) -> str:
+        return (
+            f"EffectiveModel({self.mean_free:.2f} of {len(self.names)} parameters free on average, "
+            f"{len(self.faces)} faces, unresolved: {', '.join(self.unresolved) or 'none'})"
+        )
+
+
+def effective_model(atoms: WeightedPoints, space: Space) -> EffectiveModel:
+    unit = space.to_box(atoms.points)
+    places = 1 + (unit >= 1 - _ON_BOUND).astype(int) - (unit <= _ON_BOUND)
+    faces, face_of, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
+    weights = np.bincount(face_of.ravel(), atoms.weights)
+    order = np.argsort(-weights.round(9), kind="stable")
+    return EffectiveModel(atoms.names, faces[order], weights[order], counts[order])

@@ -1,0 +1,37 @@
+"""Where a prior's atoms lie among the model's predictions, in at most two dimensions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.seeds import generator
+from priorsmith.information.geometry import principal_frame
+from priorsmith.models.model import Model
+from priorsmith.priors.cover import scattered
+from priorsmith.priors.stencil import predict_box
+
+_POINTS = 6000
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait:
+    """The `atoms` (K, k) and other predictions of the model (n, k), on k ≤ 2 labelled axes."""
+
+    atoms: Array
+    region: Array
+    labels: tuple[str, ...]
+
+
+def portrait(model: Model, predictions: Array) -> Portrait:
+    """One or two outputs are shown as they are, and more on the principal axes of the atoms."""
+    rng, d = generator(0, "portrait"), model.space.dimension
+    count = _POINTS if model.function.vectorized and model.outputs <= 1000 else _POINTS // 10
+    region = predict_box(model, np.vstack([scattered(count, d, rng), rng.random((count, d))]))
+    if model.outputs <= 2:
+        labels = ("prediction",) if model.outputs == 1 else ("prediction 1", "prediction 2")
+        return Portrait(predictions, region, labels)
+    atoms, region = model.noise.embed(predictions), model.noise.embed(region)
+    frame = principal_frame(atoms if len(atoms) > 2 else region[:: len(region) // 200], most=2)
+    labels = ("principal axis 1 (noise widths)", "principal axis 2 (noise widths)")
+    return Portrait(frame(atoms), frame(region), labels)

@@ -1,0 +1,61 @@
+"""The posterior under a prior that is a set of atoms."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp, softmax
+
+from priorsmith.core.errors import InputError
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.seeds import generator
+from priorsmith.models.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TRIALS = 2000
+_SURPRISE = 3.0  # nats of log-likelihood below the least likely of the trials
+
+
+@dataclass(frozen=True, eq=False)
+class AtomPosterior:
+    """`points` are the prior's atoms, in its order, with their posterior weights."""
+
+    points: WeightedPoints
+    log_evidence: float
+    warnings: tuple[str, ...]
+
+    def to_frame(self) -> "pd.DataFrame":
+        return self.points.to_frame()
+
+    def summary(self) -> dict[str, Any]:
+        moments = zip(self.points.mean(), self.points.standard_deviation(), strict=True)
+        parameters = [{"mean": mean, "standard_deviation": spread} for mean, spread in moments]
+        return {
+            "log_evidence": self.log_evidence,
+            "parameters": dict(zip(self.points.names, parameters, strict=True)),
+        }
+
+
+def atom_posterior(
+    model: Model, prior: WeightedPoints, observation: ArrayLike, *, seed: int = 0
+) -> AtomPosterior:
+    """Bayes' rule on the atoms, with a warning if even the best of them fits badly."""
+    data, predictions = model.checked_observation(observation), model.predict(prior.points)
+    log_likelihoods = model.noise.log_likelihood(data, predictions)
+    log_terms = log_likelihoods + np.log(prior.weights)
+    if not np.isfinite(log_terms).any():
+        raise InputError("no atom of the optimal prior can produce the observation")
+    # Data from the whole model can lie between atoms, so the test allows for that distance.
+    best = np.broadcast_to(predictions[log_likelihoods.argmax()], (_TRIALS, len(data)))
+    trials = model.noise.log_likelihood(model.noise.sample(best, generator(seed, "fit")), best)
+    warnings = []
+    if log_likelihoods.max() < trials.min() - _SURPRISE:
+        warnings.append(
+            f"the observation is less likely than any of {_TRIALS} simulations from the atom "
+            "that fits it best: the model or its bounds may be wrong"
+        )
+    points = WeightedPoints(prior.names, prior.points, softmax(log_terms))
+    return AtomPosterior(points, float(logsumexp(log_terms)), tuple(warnings))

@@ -1,0 +1,156 @@
+"""Rival priors, each scored by its I and by its worst-case shortfall, max f_KL - I."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import numpy as np
+from scipy.special import softmax
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.progress import progress
+from priorsmith.core.seeds import child_seed, generator
+from priorsmith.information.choice import choose_evaluator, sampled_evaluator
+from priorsmith.information.evaluator import SummedEvaluator
+from priorsmith.information.mutual import REPLICATES, mutual_information, standard_error
+from priorsmith.information.shared_draws import SharedDraws
+from priorsmith.models.model import Model
+from priorsmith.priors.cover import cover
+from priorsmith.priors.densities import Draws, NoLogNormalPriorError, named_density
+from priorsmith.priors.grid import require_solvable
+from priorsmith.priors.jeffreys import NoJeffreysPriorError, box_rule
+from priorsmith.priors.nml import nml
+from priorsmith.priors.peaks import apart, climb, highest
+from priorsmith.priors.scores import RivalScore, RivalScores
+from priorsmith.settings.prior import PriorSettings, Rival
+
+_DRAWS = 8192
+_MOST_TAILS = 8
+_CANDIDATES = 40
+_UNDERFLOW = 100.0  # nats: a lattice's tables do not reach so far into a tail
+
+
+def score_rivals(
+    model: Model, rivals: Sequence[str] = get_args(Rival), *, seed: int = 0, **settings: Any
+) -> RivalScores:
+    """Of the `settings` of a study's `prior`, `lognormal` and `evaluator` matter here."""
+    chosen = PriorSettings.model_validate({"rivals": list(rivals), **settings})
+    require_solvable(model)
+    scorer, scores = _Scorer(model, chosen, seed), []
+    with progress("rival priors", len(chosen.rivals), "prior") as bar:
+        for name in dict.fromkeys(chosen.rivals):
+            scores.append(scorer.score(name))
+            bar.update()
+    return RivalScores(tuple(scores))
+
+
+class _Scorer:
+    def __init__(self, model: Model, settings: PriorSettings, seed: int) -> None:
+        self._model, self._settings, self._seed = model, settings, seed
+        self._probes = cover(model, 0.5, 3000, generator(seed, "cover"))
+        self._evaluator = choose_evaluator(
+            model.noise, self._probes.predictions, settings.evaluator
+        )
+
+    def score(self, name: str) -> RivalScore:
+        model, seed = self._model, child_seed(self._seed, name)
+        if name == "projected_nml":
+            return self._projected_nml(seed)
+        try:
+            density = named_density(model, name, self._settings.lognormal)
+        except (NoJeffreysPriorError, NoLogNormalPriorError) as error:
+            return RivalScore(name, warnings=(str(error),))
+        if model.space.dimension <= 3 and isinstance(self._evaluator, SummedEvaluator):
+            unit, log_cells = box_rule(model)
+            prior = (
+                model.predict(density.to_theta(unit)),
+                softmax(log_cells + density.log_density(unit)),
+            )
+            return self._scored(name, prior, prior, False, density.warnings)
+        draws = Draws.of(model, density, _DRAWS, seed)
+        bulk = draws.weighted()
+        reached = self._reach_worst_case(draws, generator(seed, "tails"))
+        unsure = "its shortfall may be too high, as draws did not reach all of its worst cases"
+        return self._scored(
+            name, bulk, draws.weighted(), True, density.warnings + (unsure,) * (not reached)
+        )
+
+    def _projected_nml(self, seed: int) -> RivalScore:
+        many = self._model.space.dimension > 3
+        found = nml(self._model, seed=seed, method="sampled" if many else "auto")
+        if found.projection is None:
+            reason = "the data resolve too many points for NML to be projected"
+            return RivalScore("projected_nml", warnings=(reason,))
+        held = found.projection.weights > 1e-14
+        prior = self._model.predict(found.projection.points[held]), found.projection.weights[held]
+        return self._scored(
+            "projected_nml", prior, prior, found.log_normalizer.method == "sampled", ()
+        )
+
+    def _reach_worst_case(self, draws: Draws, rng: np.random.Generator) -> bool:
+        """Add tails until the worst case is one that enough draws are near."""
+        embed = self._model.noise.embed
+        for _ in range(_MOST_TAILS):
+            predictions, weights = draws.weighted()
+            worst = embed(self._candidates(predictions, weights)[0])
+            squares = ((embed(predictions) - worst) ** 2).sum(axis=1)
+            shares = softmax(np.log(weights + 1e-300) - squares / 2)
+            if shares @ shares < 1 / 100 or any(
+                np.linalg.norm(worst - t) < 1 for t in draws.targets
+            ):
+                return True
+            draws.reach(worst, rng)
+        return False
+
+    def _candidates(self, predictions: Array, weights: Array) -> Array:
+        """The predictions where f_KL peaks, highest first, found as if the noise were Gaussian."""
+        model = self._model
+        marginal = SharedDraws(model.noise).marginal(predictions, weights, 64, self._seed)
+        starts = highest(model, marginal, self._probes.unit, 1.0)[: 2 * _CANDIDATES]
+        peaks = climb(model, marginal, starts, 20, 1e-3, 0.25)
+        return peaks.predictions[apart(model, peaks.predictions, 0.25)[:_CANDIDATES]]
+
+    def _bound(self, predictions: Array, weights: Array) -> tuple[float, float]:
+        """The highest f_KL, and its standard error."""
+        model, evaluator = self._model, self._evaluator
+        if isinstance(evaluator, SummedEvaluator):
+            marginal = evaluator.refined().marginal(predictions, weights)
+            starts = highest(model, marginal, self._probes.unit, 0.25)[: 5 * _CANDIDATES]
+            if (top := climb(model, marginal, starts, 30, 1e-8).value[0]) < _UNDERFLOW:
+                return float(top), 0.0
+            evaluator = sampled_evaluator(model.noise)
+        points = self._candidates(predictions, weights)
+        values = np.array(
+            [
+                evaluator.marginal(
+                    predictions, weights, 512, child_seed(self._seed, i), points
+                ).divergence(points)
+                for i in range(REPLICATES)
+            ]
+        )
+        top = values.mean(axis=0).argmax()
+        return float(values[:, top].mean()), float(standard_error(values[:, top]))
+
+    def _scored(
+        self,
+        name: str,
+        bulk: tuple[Array, Array],
+        with_tails: tuple[Array, Array],
+        drawn: bool,
+        warnings: tuple[str, ...],
+    ) -> RivalScore:
+        wanted = "auto" if isinstance(self._evaluator, SummedEvaluator) else "sampled"
+        information = mutual_information(
+            self._model.noise, *bulk, seed=self._seed, evaluator=wanted
+        )
+        error, count = information.standard_error, 1 / (bulk[1] @ bulk[1])
+        if drawn:
+            # A prior's own draws err too: f_KL varies over them by about one nat.
+            error = float(np.hypot(error, count**-0.5))
+        points = count / 40 if drawn else len(bulk[1]) / 10
+        if information.value > np.log(points) and (drawn or name != "projected_nml"):
+            warnings += (f"its I is too low, as only {len(bulk[1]):,} points stand for it",)
+        bound, bound_error = self._bound(*with_tails)
+        shortfall = max(bound - information.value, 0.0)
+        return RivalScore(
+            name, information.value, error, shortfall, float(np.hypot(error, bound_error)), warnings
+        )

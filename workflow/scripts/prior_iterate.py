@@ -1,0 +1,14 @@
+from typing import TYPE_CHECKING
+
+from priorsmith.pipeline.job import running
+from priorsmith.priors.grid import Grid, iterate_on_grid
+from priorsmith.settings.prior import PriorSettings
+from priorsmith.storage.records import load, save
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    settings = job.section("prior", PriorSettings)
+    grid = load(snakemake.input.grid, Grid)
+    save(snakemake.output.history, iterate_on_grid(job.model(), grid, settings, job.seed))

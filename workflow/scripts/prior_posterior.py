@@ -1,0 +1,23 @@
+from typing import TYPE_CHECKING
+
+from priorsmith.figures.priors import posterior_figure
+from priorsmith.figures.style import save_figure
+from priorsmith.pipeline.job import running
+from priorsmith.priors.portrait import portrait
+from priorsmith.priors.posterior import atom_posterior
+from priorsmith.priors.result import OptimalPrior
+from priorsmith.storage.records import load, save
+from priorsmith.storage.reports import write_points
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    model, files, observation = job.model(), snakemake.output, job.observation()
+    assert observation is not None
+    atoms = load(snakemake.input.optimal, OptimalPrior).atoms
+    posterior = atom_posterior(model, atoms, observation, seed=job.seed)
+    save(files.posterior, posterior)
+    write_points(files.table, posterior.points)
+    view = portrait(model, model.predict(atoms.points))
+    save_figure(posterior_figure(posterior, model.space, view), [files.png, files.pdf])

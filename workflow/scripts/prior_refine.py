@@ -1,0 +1,17 @@
+from typing import TYPE_CHECKING
+
+from priorsmith.pipeline.job import running
+from priorsmith.priors.grid import Grid, GridHistory
+from priorsmith.priors.optimal import refine_atoms
+from priorsmith.settings.prior import PriorSettings
+from priorsmith.storage.records import load, save
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    settings = job.section("prior", PriorSettings)
+    grid, history = load(snakemake.input.grid, Grid), load(snakemake.input.history, GridHistory)
+    prior = refine_atoms(job.model(), grid, history, settings, job.seed)
+    save(snakemake.output.optimal, prior)
+    print(prior)
