@@ -181,6 +181,7 @@ rule nsnre_rounds:
 targets += expand(
     "results/{study}/infer/{file}",
     study=plan.names("infer"),
-    file=["posterior.csv", "corner.png"],
+    file=["posterior.csv", "summary.json"]
+    + expand("{figure}.{kind}", figure=INFER_FIGURES, kind=["png", "pdf"]),
 )
 paper_targets += rules.nsnre_rounds.output

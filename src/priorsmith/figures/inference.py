@@ -70,8 +70,8 @@ def training_figure(result: Inference) -> Figure:
         steps, training, held_out = history.T
         style = {"color": colours[number - 1], "linewidth": 1.1}
         legend[f"Round {number}"] = axes.plot(steps, held_out - held_out[0], **style)[0]
-        axes.plot(steps, training - held_out[0], "--", alpha=0.6, **style)
-        axes.set(title=NETWORKS[network], xlabel="Step", ylabel="Loss, from its start")
+        axes.plot(steps, training - training[min(1, len(steps) - 1)], "--", alpha=0.6, **style)
+        axes.set(title=NETWORKS[network], xlabel="Step", ylabel="Loss, less its first value")
     if legend:
         title = "Held-out simulations (solid) and training batches (dashed)"
         figure.legend(legend.values(), legend, loc="outside upper center", ncols=6, title=title)

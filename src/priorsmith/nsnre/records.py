@@ -6,6 +6,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.models.simulator import Chunk
 from priorsmith.nested.run import NestedRun
+from priorsmith.nested.sampler import Start
 from priorsmith.ratio.trained import TrainedRatio
 
 Simulations = tuple[Array, Array]  # theta (n, d) and x (n, m)
@@ -22,7 +23,7 @@ class Cut:
 
     @property
     def threshold(self) -> float:
-        return self.peak - self.depth
+        return self.peak - max(self.depth, 1e-12 * abs(self.peak))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +63,9 @@ class Marginal:
 
     cuts: tuple[Cut, ...]  # the region in which the posterior was sampled
     next_cut: Cut | None  # what the next round adds to them
+    next_start: Start | None  # unit-cube points that fill the next region
     log_volume: float  # the region's prior mass
-    region_points: Array  # (n, d) prior draws within it
+    region_points: Array  # (n, d) its outermost nested samples
     posterior: WeightedPoints
     run: NestedRun  # in the unit cube; outside the region its values only lead inward
     change: float | None  # the KL divergence from the last round's posterior

@@ -151,6 +151,7 @@ def _history(entry: Round) -> dict[str, Any]:
             "change": marginal.change,
             "noise": marginal.fit and marginal.fit.ratio.family,
             "held_out_log_density": marginal.fit and marginal.fit.ratio.scores,
+            "sharpness": marginal.fit and float(marginal.fit.ratio.weights["sharpness"]),
             "parts": marginal.fit and list(marginal.fit.ratio.parts),
         }
         for marginal in entry.marginals

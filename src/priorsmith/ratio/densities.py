@@ -19,8 +19,9 @@ LOG_SCALE_LIMIT = 9.0
 
 
 class Family(nn.Module, ABC):
-    """p(x | θ) about a given mean, for up to `most_outputs` data."""
+    """p(x | θ) about a given mean, for data of a length within the two limits."""
 
+    fewest_outputs = 1
     most_outputs = float("inf")
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -69,13 +70,14 @@ class _Patterns(nn.Module):
 
 
 class Channels(Family):
-    """Student's t in each channel, with a centre and a scale that depend on the parameters."""
+    """A skewed Student's t in each channel, whose centre and scale depend on the parameters."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs)
         self.shifts = _Patterns(inputs, outputs)
         self.log_scales = _Patterns(inputs, outputs)
         self.tails = nn.Parameter(torch.tensor(0.0))
+        self.skew = nn.Parameter(torch.tensor(0.0))
 
     def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
         log_scales, degrees = _bounded(self.log_scales(inputs)), self._degrees()
@@ -84,16 +86,45 @@ class Channels(Family):
         return (
             means + 0.3 * self.shifts(inputs),
             (-log_scales - 0.5 * degrees.log()).exp(),
-            self.outputs * log_peak - log_scales.sum(dim=-1),
+            self.outputs * (log_peak - self._skew().cosh().log()) - log_scales.sum(dim=-1),
         )
 
     def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
-        centres, precisions, log_peak = prediction
-        scaled = (data - centres).float() * precisions
-        return log_peak - (self._degrees() + 1) / 2 * (1 + scaled * scaled).log().sum(dim=-1)
+        return self._student((data - prediction[0]).float(), prediction)
+
+    def _student(self, residuals: Tensor, prediction: Prediction) -> Tensor:
+        """The two sides of the peak have scales in the ratio exp(2 skew)."""
+        precisions, log_peak = prediction[1:3]
+        skew = self._skew()
+        scaled = nn.functional.prelu(residuals * precisions, (2 * skew).exp()[None])
+        squares = torch.addcmul(torch.ones_like(skew), scaled * (-2 * skew).exp(), scaled)
+        return log_peak - (self._degrees() + 1) / 2 * squares.log().sum(dim=-1)
+
+    def _skew(self) -> Tensor:
+        return (2 * self.skew).clamp(-3, 3)
 
     def _degrees(self) -> Tensor:
         return (log(20) + 10 * self.tails).clamp(log(0.5), log(300)).exp()
+
+
+class Series(Channels):
+    """As `Channels`, with each residual tied to those before it as the parameters dictate."""
+
+    fewest_outputs = 8
+    lags = 2
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.couplings = Perceptron(inputs, self.lags, width=32, depth=2)
+
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
+        return *super().predict(inputs, means), 0.5 * self.couplings(inputs)
+
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
+        innovations = residuals = (data - prediction[0]).float()
+        for lag, coupling in enumerate(prediction[3].split(1, dim=-1), start=1):
+            innovations = innovations - coupling * nn.functional.pad(residuals, (lag, -lag))
+        return self._student(innovations, prediction)
 
 
 class Counts(Family):
@@ -196,6 +227,7 @@ class Mixture(Experts):
 FAMILIES: dict[str, type[Family]] = {
     "gaussian": Gaussian,
     "channels": Channels,
+    "series": Series,
     "counts": Counts,
     "covariance": Covariance,
     "mixture": Mixture,

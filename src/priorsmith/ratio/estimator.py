@@ -15,6 +15,7 @@ from priorsmith.ratio.likelihood import Likelihood
 from priorsmith.ratio.trained import TrainedRatio
 
 BLOCK = 2048  # pairs at a time
+HOPELESS = -1e9  # a log-ratio
 
 
 class RatioEstimator(nn.Module):
@@ -24,6 +25,8 @@ class RatioEstimator(nn.Module):
     """
 
     lowest_marginal: Tensor
+    farthest: Tensor  # the largest squared residual at which the networks are believed
+    sharpness: Tensor  # below one if held-out simulations showed overconfidence
 
     def __init__(self, trained: TrainedRatio, network: NetworkFactory | None = None) -> None:
         super().__init__()
@@ -34,6 +37,8 @@ class RatioEstimator(nn.Module):
         self.correction = Correction(inputs, outputs, network) if "correction" in parts else None
         self.survival = Perceptron(inputs, 1) if "survival" in parts else None
         self.register_buffer("lowest_marginal", torch.tensor(-np.inf, dtype=torch.float64))
+        self.register_buffer("farthest", torch.tensor(np.inf, dtype=torch.float64))
+        self.register_buffer("sharpness", torch.tensor(1.0, dtype=torch.float64))
         if trained.weights:
             load_weights(self, trained.weights)
         self.eval()
@@ -63,9 +68,9 @@ class RatioEstimator(nn.Module):
     ) -> Tensor:
         with torch.no_grad():
             base = self.likelihood.noise.log_density(data, prediction).double() - log_marginal
-        return (
-            base if self.correction is None else self.correction(data, inputs, prediction[0], base)
-        )
+        if self.correction is not None:
+            base = self.correction(data, inputs, prediction[0], base)
+        return self.sharpness * base
 
     @torch.no_grad()
     def log_density(self, data: Array, parameters: Array) -> Array:
@@ -90,10 +95,14 @@ class RatioEstimator(nn.Module):
         if self.correction is not None:
             for row, base in enumerate(table):
                 table[row] = self.correction(encoded[row : row + 1], inputs, prediction[0], base)
-        return as_array(table)
+        return as_array(self.sharpness * table)
 
     def for_observation(self, observation: Array) -> Callable[[Array], Array]:
-        """θ (n, d) -> (n,), the log of the posterior over the prior, up to a constant."""
+        """θ (n, d) -> (n,), the log of the posterior over the prior, up to a constant.
+
+        Residuals far beyond any in training are ranked by their size alone. There, a slight change
+        in the noise's learnt shape would outweigh the fit, and lead a sampler astray.
+        """
         encoded = self.encode(observation[None])
         log_marginal = self.log_marginal(encoded)
 
@@ -101,9 +110,15 @@ class RatioEstimator(nn.Module):
         def log_ratio(parameters: Array) -> Array:
             values = []
             for inputs in self.inputs(parameters).split(BLOCK):
-                values.append(self(encoded, log_marginal, inputs))
+                prediction = self.likelihood.predict(inputs)
+                value = self.from_prediction(encoded, log_marginal, inputs, prediction)
+                squares = (encoded - prediction[0]).square().sum(dim=1)
+                value = value.where(
+                    (squares < self.farthest) & (value > HOPELESS), HOPELESS - squares / 2
+                )
                 if self.survival is not None:
-                    values[-1] += nn.functional.logsigmoid(self.survival(inputs.float())[:, 0])
+                    value += nn.functional.logsigmoid(self.survival(inputs.float())[:, 0])
+                values.append(value)
             return as_array(torch.cat(values))
 
         return log_ratio

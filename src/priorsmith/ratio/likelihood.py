@@ -10,7 +10,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.ratio.densities import FAMILIES, Prediction
 from priorsmith.ratio.layers import Perceptron, as_array, double
-from priorsmith.ratio.regression import MeanFit, fit_mean
+from priorsmith.ratio.regression import RESOLUTION, MeanFit, fit_mean
 from priorsmith.ratio.trained import NoiseFrame
 from priorsmith.ratio.training import Training, clearly_better
 from priorsmith.ratio.whitening import Whitener, independent_columns
@@ -64,7 +64,9 @@ def fit_likelihood(
     data = data[:, columns]
     whole = (data == np.round(data)).all(axis=0)
     # Spread over its unit cell, a whole number has a density that equals its probability.
-    spread = data + whole * rng.uniform(-0.5, 0.5, data.shape) if whole.any() else data
+    spread = data + whole * rng.uniform(-0.5, 0.5, data.shape)
+    # A trace of noise gives the output of a deterministic simulator a density too.
+    spread = spread + RESOLUTION * np.abs(data).max(axis=0) * rng.standard_normal(data.shape)
     mean, history = fit_mean(inputs, spread, training, rng, device)
     trials = {
         name: _Trial(
@@ -98,7 +100,7 @@ def _candidates(family: str, outputs: int, counts: bool) -> list[str]:
     suited = [
         name
         for name, kind in FAMILIES.items()
-        if outputs <= kind.most_outputs and (counts or name != "counts")
+        if kind.fewest_outputs <= outputs <= kind.most_outputs and (counts or name != "counts")
     ]
     if family not in ("auto", *suited):
         raise InputError(

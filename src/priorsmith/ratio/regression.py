@@ -199,9 +199,15 @@ def _svd(matrix: Array, tolerance: float, rank: int | None = None) -> tuple[Arra
 
 
 def _without_noise_directions(coefficients: Array) -> Array:
-    """Drop singular values that unit noise alone would give: they would feign information."""
+    """Take from each singular value what unit noise adds, which would feign information.
+
+    This is Gavish and Donoho's (2017) optimal shrinkage.
+    """
     left, sizes, right = np.linalg.svd(coefficients, full_matrices=False)
-    return left * np.where(sizes > np.sqrt(coefficients.shape).sum(), sizes, 0) @ right
+    roots = np.sqrt(coefficients.shape)
+    squares = np.maximum(sizes, roots.sum()) ** 2
+    shrunk = np.sqrt((squares - roots.sum() ** 2) * (1 - (roots[0] - roots[1]) ** 2 / squares))
+    return left * shrunk @ right
 
 
 def _ridge(coefficients: Array, sizes: Array) -> Array:
@@ -216,5 +222,9 @@ def _ridge(coefficients: Array, sizes: Array) -> Array:
         rotated = coefficients @ directions.T
         misfit = np.log1p(signal).sum(axis=1)[:, None] + (1 / (1 + signal)) @ rotated**2
         best = signal[misfit.argmin(axis=0)].T
-        shrunk = (rotated * best / (1 + best)) @ directions
-    return shrunk
+        kept = rotated * best / (1 + best)
+        shrunk = kept @ directions
+    # Each direction was itself chosen among m noisy ones, and is the longer for it.
+    squares = (kept**2).sum(axis=0) + 1e-100
+    noise = (coefficients.shape[1] - 1) * ((kept * best / (1 + best)) ** 2).sum(axis=0) / squares
+    return kept * (1 - noise / squares).clip(min=0) @ directions

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.special import log_softmax
 from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
@@ -27,6 +28,8 @@ from priorsmith.ratio.training import Training, clearly_better
 REFERENCE_POINTS = 256  # four times as many where a table of densities is cheap
 MAX_CLASSIFIED = 50_000
 HELD_OUT_CONTRASTS = 5
+FARTHEST = 100.0  # times the largest squared residual of any simulation
+TEMPERED_ROWS = 600
 MARGINAL_DEPTH = 100.0  # log p(x) is floored this far below a typical true pair's log p(x | θ)
 
 
@@ -75,6 +78,8 @@ def train_ratio(
                 estimator, parameters[rows], data[rows], len(usable) - training, network, rng
             )
         }
+        checked, rivals = usable[training:][:TEMPERED_ROWS], trained.reference[:REFERENCE_POINTS]
+        estimator.sharpness.fill_(_sharpness(estimator, parameters[checked], data[checked], rivals))
         if not succeeded.all():
             inputs = single(frame(parameters[order]), hardware)
             estimator.survival, histories["survival"] = _fit_survival(
@@ -101,6 +106,8 @@ def _correct(
     module = RatioModule(estimator)
     points = module.prepare_parameters(double(parameters))
     pairs = module.prepare_data(double(data)) | points
+    squares = (pairs["encoded"] - points["prediction 0"]).square().sum(dim=1)
+    estimator.farthest.fill_(FARTHEST * squares.max())
     correction = Correction(points["inputs"].shape[1], pairs["encoded"].shape[1], network)
     estimator.correction = correction.to(points["inputs"].device)
     correction.adapt(pairs["encoded"], points["prediction 0"])
@@ -131,6 +138,15 @@ def _correct(
     if not clearly_better(as_array(held_out_losses()), before):
         estimator.correction = None
     return trainer.history
+
+
+def _sharpness(estimator: RatioEstimator, parameters: Array, data: Array, rivals: Array) -> float:
+    """The power of r that best picks held-out `parameters` from `rivals`, if clearly below one."""
+    table = np.column_stack([estimator.for_data(data)(parameters), estimator.table(data, rivals)])
+    powers = 0.93 ** np.arange(24)
+    losses = -np.array([log_softmax(power * table, axis=1)[:, 0] for power in powers])
+    best = losses.mean(axis=1).argmin()
+    return float(powers[best]) if clearly_better(losses[best], losses[0], errors=1.5) else 1.0
 
 
 def _take(batch: Batch, rows: Tensor) -> Batch:

@@ -7,7 +7,9 @@ from pydantic import Field, field_validator
 from priorsmith.settings.base import Count, Number, Settings
 
 MAX_SIMULATIONS = 2_000_000
-NoiseFamily = Literal["auto", "gaussian", "channels", "counts", "covariance", "mixture", "experts"]
+NoiseFamily = Literal[
+    "auto", "gaussian", "channels", "series", "counts", "covariance", "mixture", "experts"
+]
 
 
 class InferSettings(Settings):
@@ -21,7 +23,9 @@ class InferSettings(Settings):
         "safe", description="`safe` keeps the posterior; `median` halves the region in each round"
     )
     tolerance: Number = Field(
-        0.001, ge=0, description="Stop once a round moves the posterior by less (KL, in nats)"
+        0.002,
+        ge=0,
+        description="Stop once two rounds each move the posterior by less (KL, in nats)",
     )
     marginals: list[str | Annotated[list[str], Field(min_length=1)]] = Field(
         [], description="Parameters of interest, alone or in groups; the rest are nuisances"
