@@ -50,7 +50,7 @@ def fits_figure(
         top.set_yscale("symlog", linthresh=1)
         top.set_ylim(bottom=0)
     top.set_ylabel(text(y_label))
-    top.legend()
+    top.legend(top.lines, [line.get_label() for line in top.lines])  # even names like _a
     figure.axes[-1].set_xlabel(text(x_label or ("datum" if x is None else "x")))
     if x is None:
         top.xaxis.get_major_locator().set_params(integer=True)

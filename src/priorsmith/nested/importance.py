@@ -1,6 +1,6 @@
 """Importance sampling after a nested run: a sharper log Z and many more posterior samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
@@ -43,49 +43,61 @@ class Refined:
 def refine(
     log_likelihood: LogLikelihood, run: NestedRun, *, seed: int = 0, effective_samples: int = 4000
 ) -> Refined:
-    """Draw from a heavy-tailed mixture fitted to the run's posterior, up to `effective_samples`.
+    """`run` sharpened by `importance_sample`; the run's result stands if its error is smaller."""
+    own = Refined(
+        run.points,
+        run.log_likelihoods,
+        run.weights,
+        run.log_evidence,
+        run.log_evidence_error,
+        "nested sampling",
+        run.evaluations,
+        run.warnings,
+    )
+    drawn = importance_sample(log_likelihood, run, seed, effective_samples)
+    if drawn is None:
+        return own
+    error, difference = drawn.log_evidence_error, abs(drawn.log_evidence - run.log_evidence)
+    chosen = drawn if error < run.log_evidence_error else own
+    # A doubtful run may have lost a mode, which its held-out points then lack too.
+    least_error, warnings = run.log_evidence_error if run.warnings else 0.0, run.warnings
+    if not difference < 4 * np.hypot(error, run.log_evidence_error):
+        least_error = max(least_error, difference / 2)
+        warnings += (f"nested and importance sampling differ by {difference:.2f} in log Z",)
+    return replace(
+        chosen,
+        log_evidence_error=max(chosen.log_evidence_error, least_error),
+        evaluations=run.evaluations + drawn.evaluations,
+        warnings=warnings,
+    )
+
+
+def importance_sample(
+    log_likelihood: LogLikelihood, run: NestedRun, seed: int, effective_samples: int = 4000
+) -> Refined | None:
+    """Draws from a heavy-tailed mixture fitted to the run's posterior; None if that is too thin.
 
     Importance weights cannot reveal a region that the proposal misses, but the run's own points
-    can: half are held out to measure that. The run's result stands if its error is the smaller.
+    can: a third of them are held out to measure that.
     """
-    rng = generator(seed, "importance")
-    likelihood = CountedLikelihood(log_likelihood)
-    weights = run.weights
+    rng, likelihood = generator(seed, "importance"), CountedLikelihood(log_likelihood)
+    weights, dimension = run.weights, run.points.shape[1]
     chosen = rng.permutation(np.flatnonzero(rng.random(len(weights)) < weights / _cap(weights)))
-    fitted, held_out = chosen[len(chosen) // 3 :], chosen[: len(chosen) // 3]
-    dimension = run.points.shape[1]
-    unrefined = (run.points, run.log_likelihoods, weights, run.log_evidence)
+    held_out, fitted = np.split(chosen, [len(chosen) // 3])
     if len(held_out) < dimension + 4:
-        return Refined(
-            *unrefined, run.log_evidence_error, "nested sampling", run.evaluations, run.warnings
-        )
+        return None
     mixture = best_mixture(run.points[fitted], run.points[held_out]).with_tails(dimension + 4)
     unit, values, log_weights, draws = _draw(likelihood, mixture, effective_samples, rng)
-    log_evidence = float(logsumexp(log_weights) - np.log(draws))
-    shares = np.exp(log_weights - log_evidence) / draws
-    log_held_out = run.log_likelihoods[held_out] - log_evidence - np.log(draws)
+    log_total = float(logsumexp(log_weights))
+    if log_total == -np.inf:
+        return None
+    shares = np.exp(log_weights - log_total)
+    log_held_out = run.log_likelihoods[held_out] - log_total
     log_held_out += mixture.log_excess(mixture.from_cube(run.points[held_out]))
     error = _error(shares, np.exp(log_held_out.clip(max=0)), draws)
-
-    calls = run.evaluations + likelihood.evaluations
-    difference = abs(log_evidence - run.log_evidence)
-    agree = difference < 4 * np.hypot(error, run.log_evidence_error)
-    discord = f"nested and importance sampling differ by {difference:.2f} in log Z"
-    if not error < run.log_evidence_error:
-        error = run.log_evidence_error if agree else max(run.log_evidence_error, difference)
-        return Refined(*unrefined, error, "nested sampling", calls, run.warnings)
-    if run.warnings:  # the run may have lost a mode, which its held-out points then lack too
-        error = max(error, run.log_evidence_error)
+    method, calls = "nested and importance sampling", likelihood.evaluations
     return Refined(
-        unit,
-        values,
-        shares,
-        log_evidence,
-        error if agree else max(error, difference / 2),
-        "nested and importance sampling",
-        calls,
-        run.warnings if agree else (*run.warnings, discord),
-        mixture,
+        unit, values, shares, log_total - np.log(draws), error, method, calls, (), mixture
     )
 
 

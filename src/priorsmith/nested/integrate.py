@@ -5,13 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.seeds import child_seed
-from priorsmith.nested.importance import Refined, refine
+from priorsmith.core.seeds import child_seed, generator
+from priorsmith.nested.importance import Refined, importance_sample, refine
 from priorsmith.nested.mixture import EDGE
-from priorsmith.nested.sampler import default_live_points, fewest_live_points, nested_sample
-from priorsmith.nested.walk import CountedLikelihood, LogLikelihood
+from priorsmith.nested.sampler import (
+    UNREACHED,
+    Start,
+    default_live_points,
+    fewest_live_points,
+    nested_sample,
+    out_of_reach,
+)
+from priorsmith.nested.walk import MEMORY, CountedLikelihood, LogLikelihood, Walker
 
 GROWTH = 4
+HASTY_MEMORY = 0.2
+SPREADING_WALKS = 8
 WANTED_ERROR = 0.03
 HEAVIEST_DRAW = 300  # in mean weights; a known peak that would weigh more lies outside the proposal
 
@@ -36,14 +45,13 @@ def integrate(
     peaks = np.empty((0, dimension)) if known is None else known.clip(EDGE, 1 - EDGE)
     heights = likelihood(peaks)
 
-    def attempt(count: int) -> Refined:
-        stream, peak = child_seed(seed, count), heights.max(initial=-np.inf)
-        run = nested_sample(likelihood, dimension, seed=stream, live_points=count, peak=peak)
-        return replace(refine(likelihood, run, seed=stream), evaluations=likelihood.evaluations)
+    def attempt(count: int, memory: float = MEMORY) -> Refined:
+        result = _all_modes(likelihood, peaks, heights, count, memory, child_seed(seed, count))
+        return replace(result, evaluations=likelihood.evaluations)
 
     count = max(live_points or default_live_points(dimension), fewest_live_points(dimension))
     if live_points is None and len(peaks):
-        small = attempt(count // GROWTH)
+        small = attempt(max(count // GROWTH, fewest_live_points(dimension)), HASTY_MEMORY)
         if not small.warnings and _covers(small, peaks, heights):
             return small
     usual = attempt(count)
@@ -52,6 +60,63 @@ def integrate(
     large = attempt(count * GROWTH)
     change = abs(large.log_evidence - usual.log_evidence) if large.warnings else 0.0
     return replace(large, log_evidence_error=max(large.log_evidence_error, change))
+
+
+def _all_modes(
+    likelihood: CountedLikelihood,
+    peaks: Array,
+    heights: Array,
+    count: int,
+    memory: float,
+    seed: int,
+) -> Refined:
+    """One refined run, plus the modes around any `peaks` too narrow for it to have met."""
+    dimension, peak = peaks.shape[1], heights.max(initial=-np.inf)
+    run = nested_sample(
+        likelihood, dimension, seed=seed, live_points=count, peak=peak, memory=memory
+    )
+    contour = run.log_likelihoods[-1]
+    missed = heights > out_of_reach(contour, dimension)
+    if not missed.any():
+        return refine(likelihood, run, seed=seed)
+
+    def part(above: bool) -> LogLikelihood:
+        return lambda unit: np.where(((v := likelihood(unit)) > contour) == above, v, -np.inf)
+
+    start = Start(_spread_out(likelihood, peaks[missed], contour, count, seed), contour, 0.0)
+    inner = nested_sample(likelihood, dimension, seed=seed, live_points=count, start=start)
+    high = importance_sample(part(True), inner, seed)  # it needs no volume, which is not known
+    low = refine(part(False), run, seed=seed)
+    if high is None:
+        return low
+    total = float(np.logaddexp(low.log_evidence, high.log_evidence))
+    shares = np.exp(np.array([low.log_evidence, high.log_evidence]) - total)
+    doubts = [w for w in low.warnings if w != UNREACHED and shares[0] > WANTED_ERROR]
+    return replace(
+        high,
+        points=np.vstack([low.points, high.points]),
+        log_likelihoods=np.append(low.log_likelihoods, high.log_likelihoods),
+        weights=np.append(shares[0] * low.weights, shares[1] * high.weights),
+        log_evidence=total,
+        log_evidence_error=float(shares @ [low.log_evidence_error, high.log_evidence_error]),
+        warnings=tuple(dict.fromkeys([*doubts, *inner.warnings])),
+    )
+
+
+def _spread_out(
+    likelihood: CountedLikelihood, peaks: Array, contour: float, count: int, seed: int
+) -> Array:
+    """`count` points that fill the contour around `peaks`: a scatter at every scale, then walks."""
+    walker = Walker(likelihood, generator(seed, "peaks"))
+    centres = np.resize(peaks, (4 * count, peaks.shape[1]))
+    scales = 10 ** walker.rng.uniform(-12, 0, (len(centres), 1))
+    unit = np.vstack([peaks, centres + scales * walker.rng.standard_normal(centres.shape)])
+    unit = unit.clip(EDGE, 1 - EDGE)
+    values = likelihood(unit)
+    unit, values = unit[values > contour], values[values > contour]
+    for _ in range(SPREADING_WALKS):
+        unit, values = walker.draw(unit, values, contour, count)
+    return unit
 
 
 def _covers(result: Refined, peaks: Array, heights: Array) -> bool:

@@ -10,13 +10,14 @@ from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.nested.run import NestedRun, birth_contour, shell_volumes, weigh
-from priorsmith.nested.walk import CountedLikelihood, LogLikelihood, Walker
+from priorsmith.nested.walk import MEMORY, CountedLikelihood, LogLikelihood, Walker
 
 MAX_DIMENSION = 200
 MAX_ITERATIONS = 5000  # about 2,000 nats of compression
 MAX_SEARCHED = 10_000_000  # numbers drawn in search of a point with any likelihood
 PLATEAU_GROWTH = 32  # how far the live points may multiply to measure what rises from a plateau
 POORLY_MIXED = 0.3
+UNREACHED = "the nested sampler never reached the known peak, so log Z may be too low"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,11 @@ def fewest_live_points(dimension: int) -> int:
     return 4 * (dimension + 4)
 
 
+def out_of_reach(highest: float, dimension: int) -> float:
+    """A peak above this is not the one that a run climbed, if `highest` is the best that it saw."""
+    return highest + 3 + dimension
+
+
 def nested_sample(
     log_likelihood: LogLikelihood,
     dimension: int,
@@ -68,12 +74,14 @@ def nested_sample(
     remainder: float = 0.01,
     peak: float = -np.inf,
     start: Start | None = None,
+    memory: float = MEMORY,
 ) -> NestedRun:
     """Z = ∫ L(u) du over the unit cube, and weighted samples of L / Z.
 
     `log_likelihood` maps (n, d) to (n,), and may be flat or -inf in places. The run ends when the
     live points could add at most `remainder` of Z, were they all as good as the best of them or
-    as `peak`, a log-likelihood known to be reached. Error falls as 1 / √`live_points`.
+    as `peak`, a log-likelihood known to be reached. Error falls as 1 / √`live_points`. A new
+    point may keep the share `memory` of the variance of the one that it was moved from.
     """
     count = default_live_points(dimension) if live_points is None else live_points
     require_within(dimension, MAX_DIMENSION, "parameters for nested sampling")
@@ -83,7 +91,7 @@ def nested_sample(
             f"or more for {dimension}; it was given {count}"
         )
     likelihood = CountedLikelihood(log_likelihood)
-    walker = Walker(likelihood, generator(seed, "nested"))
+    walker = Walker(likelihood, generator(seed, "nested"), memory)
     live, contour, first_volume = _first_points(likelihood, dimension, start)
     dead: list[_Points] = []
     counts: list[Array] = []
@@ -172,11 +180,8 @@ def _finish(
             "the nested sampler's chains mixed poorly on thin or curved contours, so log Z may be "
             "further off than its error; more `live_points` help"
         )
-    if dead.values[-1] < peak - 3 - dead.unit.shape[1]:
-        warnings.append(
-            "the nested sampler never reached the best fit, so log Z may be too low; "
-            "more `live_points` help"
-        )
+    if peak > out_of_reach(dead.values[-1], dead.unit.shape[1]):
+        warnings.append(UNREACHED)
     if len(counts) > MAX_ITERATIONS:
         warnings.append(f"nested sampling stopped at its limit of {MAX_ITERATIONS} contours")
     error *= np.sqrt((1 + memory) / (1 - memory))  # correlated points count for fewer

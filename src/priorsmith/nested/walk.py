@@ -10,7 +10,7 @@ from priorsmith.nested.mixture import Mixture, best_mixture, fit_mixture
 
 LogLikelihood = Callable[[Array], Array]
 
-FORGOTTEN = 0.03  # chains stop once this share of their starting points' variance is left
+MEMORY = 0.03  # chains stop once this share of their starting points' variance is left
 MAX_SWEEPS = 60
 MAX_FITTED = 4000  # more points than this do not improve a proposal
 MAX_BATCH = 20_000
@@ -49,9 +49,12 @@ class Walker:
     Steps are Crank-Nicolson moves within one component, and work where the mixture fits badly.
     """
 
-    def __init__(self, log_likelihood: CountedLikelihood, rng: np.random.Generator) -> None:
+    def __init__(
+        self, log_likelihood: CountedLikelihood, rng: np.random.Generator, memory: float = MEMORY
+    ) -> None:
         self.log_likelihood = log_likelihood
         self.rng = rng
+        self._wanted_memory = memory
         self.memories: list[float] = []  # for each draw, how much of their starts the chains kept
         self._probit = False
         self._step_size = 0.5
@@ -70,7 +73,7 @@ class Walker:
         chains = _Chains(self.log_likelihood, mixture, live[starts], values[starts], threshold)
         for _ in range(MAX_SWEEPS):
             self._sweep(chains)
-            if chains.memory.mean() < FORGOTTEN:
+            if chains.memory.mean() < self._wanted_memory:
                 break
         self.memories.append(float(chains.memory.mean()))
         return mixture.to_cube(chains.points), chains.values
@@ -87,7 +90,7 @@ class Walker:
     def _sweep(self, chains: "_Chains") -> None:
         """Jumps while they are often accepted, and mostly steps when they are not."""
         if self._jump_acceptance > 0.03:
-            needed = np.log(chains.memory.mean() / FORGOTTEN) / self._jump_acceptance
+            needed = np.log(chains.memory.mean() / self._wanted_memory) / self._jump_acceptance
             jumps, steps = int(np.clip(np.ceil(needed), 1, 8)), 1
         else:
             jumps, steps = 1, 6

@@ -40,7 +40,11 @@ class Support:
         )
         if not self.continuous:
             return self.points[nearest], values
-        return local_fits(self.model, data, self.points[nearest], tolerance=1e-6, iterations=20)
+        # A start exactly on a fold has no slope across it, so each moves a little to the inside.
+        starts = self.points[nearest] + 1e-3 * (self.points[-1] - self.points[nearest])
+        points, climbed = local_fits(self.model, data, starts, tolerance=1e-6, iterations=30)
+        better = climbed > values
+        return np.where(better[:, None], points, self.points[nearest]), np.maximum(climbed, values)
 
 
 def affordable(model: Model, count: int) -> int:

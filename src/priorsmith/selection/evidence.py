@@ -1,10 +1,9 @@
 """The evidence p(x) = ∫ p(x | θ) p(θ) dθ (Eq. S1) under a continuous prior."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,13 +18,14 @@ from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
 from priorsmith.nested.integrate import integrate
 from priorsmith.priors.fisher import log_jeffreys_density
-from priorsmith.selection.linear import LinearPart, linear_parameters
+from priorsmith.selection.fit import log_likelihoods
+from priorsmith.selection.linear import LinearPart, gaussian_stand_in, linear_parameters
 from priorsmith.selection.ordering import Ordering
 
 # Nodes an axis, for one and two parameters. Two rules could agree by chance at a step; three won't.
 _NODES = ((701, 1000, 1502), (71, 100, 150))
 _QUADRATURE_ERROR = 1e-3
-_REWEIGHTING_ERROR = 0.1
+_REWEIGHTING_ERROR = 0.03
 _REWEIGHTED = 8192
 _ROUNDING = 1e-6  # the least error that is claimed
 _NEGLIGIBLE = 40.0  # nats below the largest likelihood
@@ -64,18 +64,31 @@ def evidence(
         tilt = partial(_log_tilt, model, space, log_volume.value)
     result = _quadrature(LinearPart(model, space, data, []), tilt, peaks)
     if result is None:
-        linear = linear_parameters(model, space)
-        # The cheapest way first: a Jeffreys density costs dozens of predictions.
-        ways = product([linear, []] if linear else [linear], [False, True] if tilt else [False])
-        for columns, guided in ways:
-            part = LinearPart(model, space, data, columns)
-            result, added_error = _sampled(part, tilt, guided, peaks, live_points, seed)
+        for part, weight, guided in _ways(model, space, data, tilt, peaks):
+            result, added_error = _sampled(part, weight, guided, peaks, live_points, seed)
             if added_error < _REWEIGHTING_ERROR:
                 break
     assert result is not None
     value = result.log_evidence
     error = math.hypot(value.error, log_volume.error if log_volume else 0)
     return Evidence(Estimate(value.value, error, value.method), result.posterior, result.warnings)
+
+
+def _ways(
+    model: Model, space: Space, data: Array, tilt: Tilt | None, peaks: Array | None
+) -> Iterator[tuple[LinearPart, Tilt | None, bool]]:
+    """Arguments of `_sampled`, cheapest first. A Jeffreys density costs dozens of predictions."""
+    guides = [False, True] if tilt else [False]
+    gaussian = model if model.noise.normal else gaussian_stand_in(model, peaks)
+    if gaussian and (columns := linear_parameters(gaussian, space, peaks)):
+
+        def with_true_noise(theta: Array) -> Array:
+            change = log_likelihoods(model, data, theta) - log_likelihoods(gaussian, data, theta)
+            return change + (tilt(theta) if tilt else 0)
+
+        part = LinearPart(gaussian, space, data, columns)
+        yield from ((part, tilt if gaussian is model else with_true_noise, g) for g in guides)
+    yield from ((LinearPart(model, space, data, []), tilt, guided) for guided in guides)
 
 
 def _flattened(space: Space) -> Space:

@@ -14,23 +14,51 @@ from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
 from priorsmith.models.fit import BLOCK
 from priorsmith.models.model import Model
+from priorsmith.models.noise.gaussian import Gaussian
+
+_MANY_COUNTS = 100
+_WIDENING = 1.1  # keeps the stand-in's posterior wider than the true one
 
 
-def linear_parameters(model: Model, space: Space) -> list[int]:
-    """Columns with flat or normal priors in `space`, in which predictions are jointly affine."""
-    if not model.noise.normal:
-        return []
-    rng = generator(0, "linear")
+def gaussian_stand_in(model: Model, peaks: Array | None) -> Model | None:
+    """`model` with Gaussian noise of its own width at the peak, to guide a sampler.
+
+    None unless that is close: many outputs, each with a count or more, and one shape of fit.
+    """
+    if peaks is None or model.outputs < _MANY_COUNTS:
+        return None
+    noise, predictions = model.noise, model.predict(peaks)
+    if np.linalg.norm(noise.embed(predictions) - noise.embed(predictions[0]), axis=1).max() > 10:
+        return None
+    pair = np.outer([1 - 1e-6, 1], predictions[0])
+    widths = np.diff(noise.mean(pair), axis=0)[0] / (np.diff(noise.embed(pair), axis=0)[0] + 1e-300)
+    if widths.min() < 1:
+        return None
+    return Model(
+        lambda theta: noise.mean(model.predict(theta)), model.space, Gaussian(_WIDENING * widths)
+    )
+
+
+def linear_parameters(model: Model, space: Space, peaks: Array | None) -> list[int]:
+    """Columns with flat or normal priors in `space`, in which predictions are jointly affine.
+
+    The test is along random lines, half of them from the likelihood's `peaks`: a bend that only a
+    small part of the space shows matters most there.
+    """
+    first, second = space.sample(128, generator(0, "linear")).reshape(2, 64, -1)
+    if peaks is not None:
+        first[:32] = np.resize(peaks, first[:32].shape)
+    start = model.noise.embed(model.predict(first))
     found: list[int] = []
     for column, entry in enumerate(space.parameters.values()):
         if _family(entry) in ("uniform", "norm"):
-            first, second = space.sample(32, rng).reshape(2, 16, -1)
             direction = (second - first) * np.isin(np.arange(space.dimension), [*found, column])
-            start, between, end = (
-                model.noise.embed(model.predict(first + t * direction)) for t in (0, 0.37, 1)
+            between, end = (
+                model.noise.embed(model.predict(first + t * direction)) for t in (0.37, 1)
             )
             rounding = 1e-7 + 1e-13 * np.abs([start, end]).max()
-            if np.abs(0.63 * start + 0.37 * end - between).max() <= rounding:
+            affine = np.abs(0.63 * start + 0.37 * end - between).max() <= rounding
+            if affine and (end != start).any():
                 found.append(column)
     return found
 
@@ -101,7 +129,7 @@ class LinearPart:
 
     def _blocks(self, unit: Array, function: Callable[[Array], Array]) -> Array:
         """`function` of θ, in blocks that stay in the cache."""
-        size = max(BLOCK // 10 // (self.model.outputs * (len(self.columns) + 1)), 1)
+        size = max(BLOCK // 5 // (self.model.outputs * (len(self.columns) + 1)), 1)
         theta = self._theta(unit)
         return np.concatenate([function(theta[i : i + size]) for i in range(0, len(unit), size)])
 
