@@ -30,6 +30,12 @@ include: "workflow/rules/infer.smk"
 include: "workflow/rules/learned.smk"
 
 
+# These only draw points, which takes less time than a wait in a cluster's queue.
+localrules:
+    infer_start,
+    infer_propose,
+
+
 rule all:
     default_target: True
     input:

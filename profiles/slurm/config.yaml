@@ -1,0 +1,56 @@
+# priorsmith --profile slurm --configfile study.yaml
+# To change it for your cluster, copy this folder and give its path to --profile.
+executor: slurm
+jobs: 100
+retries: 2  # each with twice the memory and time; finished simulations are kept
+keep-going: true
+latency-wait: 60
+
+default-resources:
+  # slurm_account: my_account
+  # slurm_partition: my_partition
+  mem_mb: 2000 * 2 ** (attempt - 1)
+  runtime: 10 * 2 ** (attempt - 1)  # minutes
+
+# Every other rule has one thread, so that its numbers do not depend on the machine.
+set-threads:
+  simulate: 1  # for more at once, raise this or the study's `infer.jobs`
+
+set-resources:
+  simulate: &long
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 120 * 2 ** (attempt - 1)
+  infer_train: &medium
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  infer_sample: *medium
+  prior_refine: *medium
+  prior_variant: *medium
+  prior_rivals: *medium
+  prior_channel: *medium
+  select_information: *medium
+  select_scores: *medium
+
+# Rules of one name that feed each other share one Slurm job, and one wait in the queue.
+groups:
+  prior_grid: prior
+  prior_iterate: prior
+  prior_refine: prior
+  prior_tables: prior
+  prior_figures: prior
+  prior_posterior: prior
+  prior_channel: channel
+  prior_channel_figure: channel
+  prior_sweep: sweep
+  prior_sweep_figures: sweep
+  prior_sweep_rivals: sweep
+  select_information: select
+  select_scores: select
+  select_maps: select
+  select_scores_figure: select
+  select_fits_figure: select
+  select_maps_figure: select
+  infer_train: round_{number}
+  infer_sample: round_{number}
+  infer_posterior: posterior
+  infer_figures: posterior

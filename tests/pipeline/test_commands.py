@@ -1,0 +1,71 @@
+import hashlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import priorsmith
+from pipeline.project import PRIORSMITH, run
+from priorsmith.core.imports import imported_names, own_files
+from priorsmith.pipeline.plan import ROOT
+
+SNAKEMAKE = str(Path(PRIORSMITH).with_name("snakemake"))
+
+
+def test_init_writes_a_study_that_passes_the_check_and_overwrites_nothing(tmp_path):
+    run(tmp_path, "init", "my study")
+    printed = run(tmp_path / "my study", "check", "study.yaml")
+    assert "decay: 2 outputs from amplitude, rate" in printed
+    assert "infer_train" in printed
+    assert not (tmp_path / "my study/results").exists()
+    assert "exists already" in run(tmp_path, "init", "my study", succeeds=False)
+
+
+def test_help_and_version_load_no_heavy_library():
+    code = "import sys, priorsmith.cli as c; c.main(['--version']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert priorsmith.__version__ in printed
+    assert not {"numpy", "snakemake", "pydantic"} & set(printed)
+
+
+def test_default_workflow_is_free_of_lints_and_plans_every_figure(tmp_path):
+    snakefile = ["--snakefile", str(ROOT / "Snakefile")]
+    assert "good condition" in run(tmp_path, *snakefile, "--lint", command=SNAKEMAKE)
+    planned = run(tmp_path, *snakefile, "--dry-run", command=SNAKEMAKE)
+    for name in ("fig_s1.pdf", "fig_s2.pdf", "fig_s3.pdf", "nsnre_rounds.pdf", "eq_s3.csv"):
+        assert f"results/paper/{name}" in planned
+
+
+def test_summary_records_its_provenance(finished):
+    provenance = json.loads((finished / "results/decay/prior/summary.json").read_text())[
+        "provenance"
+    ]
+    assert provenance["seed"] == 3
+    assert provenance["settings"]["model"]["noise"]["sigma"] == 0.1
+    assert provenance["versions"]["numpy"] == np.__version__
+    for name in ("times.csv", "decay.py", "shape.py"):
+        assert (
+            provenance["input_sha256"][name]
+            == hashlib.sha256((finished / name).read_bytes()).hexdigest()
+        )
+
+
+def test_report_has_the_tables_and_keeps_names_as_text(project):
+    run(project, "--configfile", "study.yaml", "--report", "report.html")
+    page = (project / "report.html").read_text(encoding="utf-8")
+    assert "log_evidence" in page
+    assert "data:image/png" in page
+    assert "<b>{{slow}}" not in page
+
+
+@pytest.mark.parametrize("stage", ["prior", "select", "simulate", "paper"])
+def test_jobs_without_a_network_cannot_reach_torch(stage):
+    scripts = list((ROOT / "workflow/scripts").glob(f"{stage}*.py"))
+    names = {
+        name.partition(".")[0] for file in own_files(*scripts) for name in imported_names(file)
+    }
+    assert "numpy" in names
+    assert not {"torch", "swyft"} & names

@@ -1,0 +1,114 @@
+"""Each kind of input is edited; the tests say what reruns and, by equality, what does not."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from pipeline.project import RUN, edit, numbers, pending_rules, run, simulated
+from priorsmith.pipeline.plan import ROOT
+
+FIGURES = {"prior_figures", "select_scores_figure", "select_fits_figure", "select_maps_figure"}
+AFTER_ATOMS = {"prior_tables", "prior_figures", "prior_posterior"}
+PRIOR = {"prior_grid", "prior_iterate", "prior_refine", *AFTER_ATOMS}
+SELECT = {"select_information", "select_scores", "select_maps", *FIGURES} - PRIOR
+AFTER_SIMULATING = {
+    "infer_train",
+    "infer_sample",
+    "infer_propose",
+    "infer_posterior",
+    "infer_figures",
+}
+INFER = {"infer_start", "simulate", *AFTER_SIMULATING}
+
+
+def test_nothing_reruns_when_files_are_only_touched_or_commented(project):
+    for name in ("decay.py", "decay.csv", "times.csv", "counted.py"):
+        (project / name).touch()
+    edit(project / "study.yaml", "sigma: 1/10}", "sigma: 0.1}  # the same")
+    assert pending_rules(project) == set()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "rerun"),
+    [
+        ("study.yaml", "tolerance: 1e-6", "tolerance: 1e-5", {"prior_refine", *AFTER_ATOMS}),
+        ("study.yaml", "0.1}}", "0.2}}", SELECT),
+        ("study.yaml", "samples: 2000", "samples: 3000", INFER),
+        ("times.csv", "2", "3", PRIOR | SELECT),
+        ("shape.py", "exp", "exp2 as exp", PRIOR | SELECT),
+        ("counted.py", "0.3", "0.4", INFER),
+    ],
+)
+def test_an_edit_reruns_what_depends_on_it(project, file, old, new, rerun):
+    edit(project / file, old, new)
+    assert pending_rules(project) == rerun
+
+
+def test_new_observation_does_not_solve_for_the_prior_again(project):
+    edit(project / "decay.csv", "0.2", "0.3")
+    assert pending_rules(project) == {"prior_posterior", *SELECT} - {"select_information"}
+
+
+def test_deleted_result_is_made_again(project):
+    (project / "results/decay/select/scores.csv").unlink()
+    assert pending_rules(project) == {"select_scores", "select_scores_figure", "select_fits_figure"}
+
+
+@pytest.mark.parametrize(
+    ("module", "rerun"),
+    [
+        ("figures/style.py", {*FIGURES, "prior_posterior", "infer_figures"}),
+        ("ratio/train.py", INFER - {"infer_start"}),
+        ("models/noise/poisson.py", set()),
+    ],
+)
+def test_an_edit_to_our_code_reruns_what_imports_it(project, tmp_path, module, rerun):
+    checkout = tmp_path / "checkout"
+    for name in ("src", "workflow", "profiles"):
+        shutil.copytree(ROOT / name, checkout / name)
+    shutil.copy2(ROOT / "Snakefile", checkout)
+    with (checkout / "src/priorsmith" / module).open("a") as source:
+        source.write("EDITED = True\n")
+    assert pending_rules(project, env=os.environ | {"PYTHONPATH": str(checkout / "src")}) == rerun
+
+
+def test_results_of_unknown_origin_are_not_trusted(project):
+    shutil.rmtree(project / ".snakemake")
+    assert pending_rules(project) >= PRIOR | SELECT | INFER
+
+
+def test_new_study_leaves_the_others_alone(project):
+    before = {path: path.stat().st_mtime_ns for path in (project / "results").rglob("*.*")}
+    edit(
+        project / "study.yaml",
+        "studies:",
+        "studies:\n  coin: {model: {builtin: bernoulli}, prior: {}}",
+    )
+    run(project, *RUN)
+    assert json.loads((project / "results/coin/prior/summary.json").read_text())["converged"]
+    assert before == {path: path.stat().st_mtime_ns for path in before}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("study.yaml", "noise", "nosie", "study 'decay': model: unknown key 'nosie'"),
+        ("decay.py", "* times", "* times[5]", "decay.py, line 3"),
+        ("counted.py", "(len(theta), 2)", "(len(theta), 3)", "2 numbers, but the model gives 3"),
+    ],
+)
+def test_refusal_names_the_cause_and_leaves_results_as_they_were(project, file, old, new, cause):
+    before = numbers(project)
+    edit(project / file, old, new)
+    printed = run(project, *RUN, succeeds=False)
+    assert cause in printed
+    assert "Traceback" not in printed
+    assert numbers(project) == before
+
+
+def test_every_simulation_is_within_the_budget_and_prints_go_to_the_log(finished):
+    assert sum(simulated(finished)) == 1200
+    assert "chatter" not in (finished / "printed.txt").read_text()
+    assert "chatter" in (finished / "logs/counted/infer/round_1/simulate_1.log").read_text()
