@@ -1,5 +1,6 @@
 """A script's view of its study: models, data and settings, with logging and refusals handled."""
 
+import json
 import os
 import sys
 import traceback
@@ -91,7 +92,7 @@ def running(snakemake: Any, parallel_blas: bool = False) -> Iterator[Job]:
 
     Linear algebra gets one thread unless `parallel_blas`, so that numbers do not depend on cores.
     """
-    job = Job(snakemake.params.job, snakemake.threads)
+    job = Job(json.loads(snakemake.params.job), snakemake.threads)
     if not parallel_blas:
         use_one_thread()
     with (

@@ -13,6 +13,10 @@ from priorsmith.pipeline.plan import Plan
 
 SHOWN_ROWS = 25
 _STYLE = """<style>
+.overview {max-height: 92vh; width: 52vw; overflow: auto}
+.prose:has(.overview) {max-width: none}
+.study table {white-space: nowrap}
+.study code::before, .study code::after {content: none}
 .study h2 {font-size: 1.4em; font-weight: 600; margin-top: 1.5em}
 .study h3 {font-weight: 600; margin-top: 1em}
 .study table {display: block; overflow-x: auto; font-size: 0.85em; margin: 0.5em 0}
@@ -26,14 +30,15 @@ def write_overview(plan: Plan) -> str:
     folders = {"paper": [Path("results/paper")]} if plan.settings.paper else {}
     for name, study in plan.settings.studies.items():
         folders[name] = [Path("results", name, section) for section in study.sections]
-    parts = [_STYLE, "<p>Information is in nats. The figures are under Results, in the menu.</p>"]
+    parts = [_STYLE, '<div class="overview">']
+    parts.append("<p>Information is in nats. The figures are under Results, in the menu.</p>")
     for name, sections in folders.items():
         parts.append(f'<div class="study"><h2>{_text(name)}</h2>')
         parts.extend(part for folder in sections for part in _section(folder))
         parts.append("</div>")
     page = Path(".snakemake", "overview.rst").resolve()
     page.parent.mkdir(exist_ok=True)
-    body = textwrap.indent("\n".join(parts), "   ")
+    body = textwrap.indent("\n".join([*parts, "</div>"]), "   ")
     page.write_text(f"{{% raw %}}\n.. raw:: html\n\n{body}\n{{% endraw %}}\n", encoding="utf-8")
     return str(page)
 

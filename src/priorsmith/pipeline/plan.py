@@ -1,5 +1,6 @@
 """What the Snakefile knows: the studies to run, and what each job depends on."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -52,14 +53,16 @@ class Plan:
 
     def job(
         self, script: str, *keys: str, without: Iterable[str] = (), study: str | None = None
-    ) -> Callable[[Any], dict[str, Any]]:
+    ) -> Callable[[Any], str]:
         """A rule's `params.job`: all that its script may read, so that any change reruns it.
 
         `keys` are dotted paths into the study, less those in `without`.
         """
 
-        def describe(wildcards: Any) -> dict[str, Any]:
-            return self.describe(study or wildcards.get("study"), script, keys, without)
+        def describe(wildcards: Any) -> str:
+            job = self.describe(study or wildcards.get("study"), script, keys, without)
+            # Snakemake's report puts parameters into its page as they are.
+            return json.dumps(job).replace("<", "\\u003c")
 
         return describe
 
