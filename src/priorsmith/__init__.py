@@ -1,3 +1,43 @@
-"""Optimal priors, model selection and simulation-based inference."""
+"""Optimal priors, model selection and simulation-based inference.
+
+Each name below is loaded on first use, so that only what needs torch pays for it.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "core.errors",
+    "WeightedPoints": "core.points",
+    "rank_designs": "learned.design",
+    "measured_prior": "learned.samples",
+    "Model": "models.model",
+    "Binomial": "models.noise.binomial",
+    "Gaussian": "models.noise.gaussian",
+    "Multinomial": "models.noise.multinomial",
+    "Poisson": "models.noise.poisson",
+    "Simulator": "models.simulator",
+    "nested_sample": "nested.sampler",
+    "infer": "nsnre.loop",
+    "channel_capacity": "priors.capacity",
+    "effective_model": "priors.effective",
+    "atom_posterior": "priors.posterior",
+    "score_rivals": "priors.rivals",
+    "optimal_prior": "questions",
+    "select": "questions",
+    "Candidate": "selection.candidate",
+    "builtin": "study.build",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'priorsmith' has no attribute '{name}'")
+    return getattr(import_module(f"priorsmith.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -41,6 +41,11 @@ def build_model(settings: ModelSettings) -> Model:
     )
 
 
+def builtin(name: str, **args: Any) -> Model:
+    """The built-in model `name`, with these `args`."""
+    return _construct(builtin_model(name), args)
+
+
 def build_simulator(settings: ModelSettings) -> Simulator:
     """A `simulate` model, or one with a likelihood that is then hidden."""
     if settings.simulate is None:
