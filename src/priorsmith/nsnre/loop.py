@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, finite_array
 from priorsmith.core.errors import InputError
-from priorsmith.models.model import Model
-from priorsmith.models.simulator import Simulator
+from priorsmith.core.progress import progress
+from priorsmith.models.model import Model, checked_length
+from priorsmith.models.simulator import Chunk, Simulator
 from priorsmith.nsnre.problem import Problem, first_request
 from priorsmith.nsnre.records import Network, Round, Simulations
 from priorsmith.nsnre.result import Inference, conclude
@@ -37,12 +38,13 @@ def infer(
     data = finite_array(observation, "the observation").ravel()
     problem = Problem(simulator.space, data, InferSettings(**settings), seed, summary, network)
     extra = None if existing is None else _checked(existing, problem)
+    try_torch_settings(problem)
     request = first_request(problem.space, problem.settings, seed)
     batches: list[Simulations] = []
     rounds: list[Round] = []
     while len(request.theta):
         previous = rounds[-1] if rounds else None
-        batches.append((request.theta, simulator.run(request.theta, request.seed)))
+        batches.append(_simulate(simulator, request, data))
         rounds.append(
             sample_round(problem, previous, train_round(problem, previous, batches, extra))
         )
@@ -71,6 +73,28 @@ def sample_round(problem: Problem, previous: Round | None, network: Network) -> 
     from priorsmith.nsnre.sampling import sample
 
     return sample(problem, previous, network)
+
+
+def try_torch_settings(problem: Problem) -> None:
+    """Refuse a missing GPU or a faulty network at once. Otherwise torch stays unimported."""
+    if problem.network or problem.settings.device.startswith("cuda"):
+        from priorsmith.ratio.correction import try_network
+        from priorsmith.ratio.layers import choose_device
+
+        choose_device(problem.settings.device)
+        if problem.network:
+            try_network(problem.network, len(problem.groups[0].columns), len(problem.target))
+
+
+def _simulate(simulator: Simulator, request: Chunk, observation: Array) -> Simulations:
+    """`simulator.run`, refusing data of the wrong length at the first small chunk."""
+    results = []
+    with progress("simulating", len(request.theta), "simulation") as bar:
+        for data in simulator.run_chunks(simulator.chunks(request.theta, request.seed)):
+            checked_length(observation, data.shape[1])
+            results.append(data)
+            bar.update(len(data))
+    return request.theta, np.concatenate(results)
 
 
 def _checked(existing: tuple[ArrayLike, ArrayLike], problem: Problem) -> Simulations:

@@ -83,7 +83,7 @@ class _UsersNetwork(nn.Module):
             raise InputError(
                 f"`network` must return a torch module, not {type(self.module).__name__}"
             )
-        self.gain = nn.Parameter(torch.tensor(0.0))
+        self.gain = nn.Parameter(torch.tensor(0.0))  # so that training starts from the likelihood
 
     def forward(self, data: Tensor, parameters: Tensor) -> Tensor:
         output = self.module({"x": data}, {"z": parameters})
@@ -95,7 +95,7 @@ class _UsersNetwork(nn.Module):
             raise InputError(
                 f"`network` must give {len(parameters)} log-ratios, one for each pair, not {found}"
             )
-        return self.gain * log_ratios.flatten()
+        return 5 * self.gain * log_ratios.flatten()
 
 
 def try_network(factory: NetworkFactory, parameters: int, outputs: int) -> None:

@@ -10,12 +10,13 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.ratio.densities import FAMILIES, Prediction
 from priorsmith.ratio.layers import Perceptron, as_array, double
+from priorsmith.ratio.normality import has_couplings, has_shape
 from priorsmith.ratio.regression import RESOLUTION, MeanFit, fit_mean
 from priorsmith.ratio.trained import NoiseFrame
 from priorsmith.ratio.training import Training, clearly_better
 from priorsmith.ratio.whitening import Whitener, independent_columns
 
-TRIAL_STEPS = 200  # each family has this many, and the best goes on
+TRIAL_STEPS = 120  # each family has this many, and the best goes on
 
 
 class Likelihood(nn.Module):
@@ -68,32 +69,42 @@ def fit_likelihood(
     # A trace of noise gives the output of a deterministic simulator a density too.
     spread = spread + RESOLUTION * np.abs(data).max(axis=0) * rng.standard_normal(data.shape)
     mean, history = fit_mean(inputs, spread, training, rng, device)
+    counts = bool(whole.all() and data.min() >= 0)
+    names = _candidates(family, len(columns), counts)
+    if family == "auto":
+        names = _promising(names, mean.residuals, inputs[:, : inputs.shape[1] // 2])
+    tensor = double(inputs, device)
     trials = {
         name: _Trial(
-            name,
-            mean,
-            columns,
-            double(inputs, device),
-            data if name == "counts" else spread,
-            training,
-            rng,
+            name, mean, columns, tensor, data if name == "counts" else spread, training, rng
         )
-        for name in _candidates(family, len(columns), bool(whole.all() and data.min() >= 0))
+        for name in names
     }
-    for trial in trials.values():
-        trial.train(TRIAL_STEPS)
-    plain = trials.get("gaussian")
-    name = min(
-        trials,
-        key=lambda name: (len(trials) > 1 and name == "gaussian", trials[name].losses.mean()),
-    )
-    trials[name].train()
-    if plain is not None and not clearly_better(trials[name].losses, plain.losses):
-        name = "gaussian"
+    name = _choose(trials)
     chosen = trials[name]
     histories = {"mean": history} | ({"noise": chosen.trainer.history} if chosen.trainer else {})
     scores = {name: -float(trial.losses.mean()) for name, trial in trials.items()}
     return LikelihoodFit(chosen.likelihood, chosen.frame, name, scores, histories)
+
+
+def _promising(names: list[str], residuals: Array, inputs: Array) -> list[str]:
+    if has_couplings(residuals, inputs):
+        return names
+    if has_shape(residuals, inputs):
+        return [name for name in names if name != "series"]
+    return [name for name in names if name in ("gaussian", "counts")]
+
+
+def _choose(trials: dict[str, "_Trial"]) -> str:
+    """The best after a short trial trains on, and must then clearly beat the plain Gaussian."""
+    for trial in trials.values():
+        trial.train(TRIAL_STEPS)
+    rivals = [name for name in trials if name != "gaussian"] or ["gaussian"]
+    best = min(rivals, key=lambda name: trials[name].losses.mean())
+    trials[best].train()
+    if "gaussian" in trials and not clearly_better(trials[best].losses, trials["gaussian"].losses):
+        return "gaussian"
+    return best
 
 
 def _candidates(family: str, outputs: int, counts: bool) -> list[str]:

@@ -24,7 +24,7 @@ class RatioModule(swyft.SwyftModule):
 
     def forward(self, A: Batch, B: Batch) -> swyft.LogRatioSamples:
         if "encoded" not in A:
-            A, B = self.prepare_data(A["x"]), self.prepare_parameters(B["z"])
+            A, B = self.encode_data(A["x"]), self.encode_parameters(B["z"])
         pairs = max(len(A["encoded"]), len(B["z"]))
         A, B = ({key: _tile(value, pairs) for key, value in batch.items()} for batch in (A, B))
         prediction = tuple(value for key, value in B.items() if key.startswith("prediction"))
@@ -33,13 +33,13 @@ class RatioModule(swyft.SwyftModule):
         )
         return swyft.LogRatioSamples(log_ratios[:, None], B["z"][:, None], self.names)
 
-    def prepare_data(self, data: Tensor) -> Batch:
+    def encode_data(self, data: Tensor) -> Batch:
         """What depends on the data alone, so that training computes it once."""
         encoded = self.estimator.encode(as_array(data))
         return {"encoded": encoded, "log_marginal": self.estimator.log_marginal(encoded)}
 
     @torch.no_grad()
-    def prepare_parameters(self, parameters: Tensor) -> Batch:
+    def encode_parameters(self, parameters: Tensor) -> Batch:
         """What depends on the parameters alone."""
         inputs = self.estimator.inputs(as_array(parameters))
         parts = enumerate(self.estimator.likelihood.predict(inputs))

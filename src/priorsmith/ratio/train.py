@@ -23,7 +23,7 @@ from priorsmith.ratio.layers import (
 from priorsmith.ratio.likelihood import fit_likelihood
 from priorsmith.ratio.module import Batch, RatioModule
 from priorsmith.ratio.trained import ParameterFrame, TrainedRatio, finite_rows
-from priorsmith.ratio.training import Training, clearly_better
+from priorsmith.ratio.training import SETBACKS, Training, clearly_better
 
 REFERENCE_POINTS = 256  # four times as many where a table of densities is cheap
 MAX_CLASSIFIED = 50_000
@@ -104,8 +104,8 @@ def _correct(
     typical = np.median(estimator.log_density(data[:500], parameters[:500]))
     estimator.lowest_marginal.fill_(typical - MARGINAL_DEPTH)
     module = RatioModule(estimator)
-    points = module.prepare_parameters(double(parameters))
-    pairs = module.prepare_data(double(data)) | points
+    points = module.encode_parameters(double(parameters))
+    pairs = module.encode_data(double(data)) | points
     squares = (pairs["encoded"] - points["prediction 0"]).square().sum(dim=1)
     estimator.farthest.fill_(FARTHEST * squares.max())
     correction = Correction(points["inputs"].shape[1], pairs["encoded"].shape[1], network)
@@ -133,7 +133,7 @@ def _correct(
         rng,
         learning_rate=0.004,
         resolution=1e-3,
-        hope=3,
+        hope=3 if network is None else SETBACKS,
     ).run()
     if not clearly_better(as_array(held_out_losses()), before):
         estimator.correction = None

@@ -54,7 +54,7 @@ def noise_whitener(residuals: Array, floor: Array) -> Whitener:
     folds = [np.linalg.qr(fold, mode="r") for fold in folds]
     own = _unexplained_scales(np.vstack([*folds, np.diag(floor / scales)]), count)
     folds = [fold / own for fold in folds]
-    directions, variances = _cross_validated_spectrum(folds, width)
+    directions, variances, _ = _cross_validated_spectrum(folds, width)
     return Whitener(scales * own, directions, np.maximum(variances / count, 1e-4) ** -0.5)
 
 
@@ -88,22 +88,23 @@ def _unexplained_scales(factor: Array, count: int) -> Array:
 def _low_rank_whitener(folds: list[Array], scales: Array) -> Whitener:
     count, width = sum(map(len, folds)), len(scales)
     rank = min(LEADING_DIRECTIONS, count // 3, width - 1)
-    directions, variances = _cross_validated_spectrum(folds, rank)
-    rows = np.vstack(folds)
-    rest = ((rows - rows @ directions @ directions.T) ** 2).sum() / (width - rank) / (count - rank)
-    rest = max(rest, RANK_TOLERANCE**2)
+    directions, variances, beyond = _cross_validated_spectrum(folds, rank)
+    rest = max(beyond / (width - rank) / count, RANK_TOLERANCE**2)
     gains = np.sqrt(rest / np.maximum(variances / count, rest))
     return Whitener(scales * np.sqrt(rest), directions, gains)
 
 
-def _cross_validated_spectrum(folds: list[Array], rank: int) -> tuple[Array, Array]:
-    """The leading directions (m, rank), and sums of squares along them that never rise."""
-    squares = np.zeros(rank)
+def _cross_validated_spectrum(folds: list[Array], rank: int) -> tuple[Array, Array, float]:
+    """The leading directions (m, rank), falling sums of squares along them, and the sum beyond."""
+    squares, beyond = np.zeros(rank), 0.0
     for k, fold in enumerate(folds):
         others = np.vstack(folds[:k] + folds[k + 1 :])
-        squares += ((fold @ _principal_directions(others, rank)) ** 2).sum(axis=0)
+        directions = _principal_directions(others, rank)
+        along = fold @ directions
+        squares += (along**2).sum(axis=0)
+        beyond += ((fold - along @ directions.T) ** 2).sum()
     smoothed = isotonic_regression(squares, increasing=False).x
-    return _principal_directions(np.vstack(folds), rank), smoothed
+    return _principal_directions(np.vstack(folds), rank), smoothed, beyond
 
 
 def _principal_directions(rows: Array, rank: int) -> Array:

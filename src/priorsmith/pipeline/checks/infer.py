@@ -1,5 +1,6 @@
 """Quick refusals for `infer`. The simulations that it tries are the run's own first few."""
 
+from priorsmith.nsnre.loop import try_torch_settings
 from priorsmith.nsnre.problem import first_request
 from priorsmith.pipeline.extra import read_existing
 from priorsmith.pipeline.inference import inference_problem
@@ -15,10 +16,4 @@ def check(job: Job) -> None:
             read_existing(settings.existing, problem.space, len(problem.observation))
     request = first_request(problem.space, settings, job.seed)
     problem.summarise(job.simulator().try_first_chunk(request.theta, request.seed))
-    if settings.network or settings.device.startswith("cuda"):  # torch takes seconds to import
-        from priorsmith.ratio.correction import try_network
-        from priorsmith.ratio.layers import choose_device
-
-        choose_device(settings.device)
-        if problem.network:
-            try_network(problem.network, len(problem.groups[0].columns), len(problem.target))
+    try_torch_settings(problem)
