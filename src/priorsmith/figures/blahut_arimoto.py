@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from priorsmith.core.arrays import Array
@@ -12,6 +12,7 @@ from priorsmith.priors.grid import Grid, GridHistory
 from priorsmith.priors.result import OptimalPrior
 
 _LIGHTEST = 1e-5
+_SHADES = LinearSegmentedColormap.from_list("weight", ["0.9", COLOURS[4], COLOURS[0], "black"])
 
 
 @styled
@@ -28,7 +29,7 @@ def blahut_arimoto_figure(grid: Grid, history: GridHistory, prior: OptimalPrior)
             *grid.predictions[order].T,
             sizes,
             weights[order],
-            cmap="viridis_r",
+            cmap=_SHADES,
             norm=norm,
             linewidths=0,
         )

@@ -102,14 +102,14 @@ def builtin_atoms_figure(coin: Sweep, gaussian: Sweep, decays: Sweep, region: Ar
     names = ("coin: ", "Gaussian: ", "two decays: ")
     for style, (sweep, name) in enumerate(zip((coin, gaussian, decays), names, strict=True)):
         draw_scaling(third, sweep, style, name)
+    third.set_ylim(top=1.15 * third.get_ylim()[1])
     panels = bottom.subplots(1, 4, sharey=True)
     for axes, i in zip(panels, np.linspace(1, len(decays.priors) - 1, 4).round(), strict=True):
         prior, sigma = decays.priors[int(i)], float(decays.values[int(i)])
         view = Portrait(np.asarray(prior.predictions), region, ("$y_1$", "$y_2$"))
         draw_portrait(axes, view, prior.atoms.weights, COLOURS[2])
-        axes.set(
-            title=rf"Two decays, $\sigma$ = 1/{1 / sigma:g}: {len(prior.atoms)} atoms", aspect=1
-        )
+        axes.set(title=rf"Two decays, $\sigma$ = 1/{1 / sigma:g}", aspect=1)
+        axes.text(0, 0.95, f"{len(prior.atoms)} atoms")
         axes.label_outer()
     show_warnings(figure, coin.warnings + gaussian.warnings + decays.warnings)
     return figure

@@ -20,7 +20,7 @@ ROUNDING = 3e-14  # of I
 _TANGENT = 1e-4  # noise widths: the finite difference of p(x | θ) in the Gram matrix
 _WEIGHT_DAMPING = 0.01  # I is concave in the weights, so they need less than the positions
 _HOLLOW = 1e-3  # curvature of f_KL, per squared noise width
-_ATTEMPTS = 16
+_ATTEMPTS = 24
 _CORRECTIONS = 2
 
 
@@ -45,10 +45,10 @@ class State:
     def information(self) -> float:
         return float(self.weights @ self.atoms.value)
 
-    @cached_property
-    def local_gap(self) -> float:
-        """How far f_KL rises above I at the atoms and just beside them."""
-        return float(self.atoms.summit().max() - self.information)
+    def local_gap(self, model: Model) -> float:
+        """How far f_KL rises above I at the atoms, and one Newton step from each."""
+        beside = self.marginal.divergence(predict_box(model, self.atoms.ascent(0.3)[0]))
+        return float(max(beside.max(), self.atoms.value.max()) - self.information)
 
 
 class Quadratic:
@@ -72,6 +72,7 @@ class Quadratic:
         pairs = moving[:, :, None] & moving[:, None, :] & np.tri(moving.shape[1], dtype=bool)
         atom, i, j = np.nonzero(pairs)
         self._rows, self._columns = (np.append(index[atom, 1 + k], index[:, 0]) for k in (i, j))
+        self._atom = atom
         overlap = self.gram.diagonal[index[:, 0]].clip(min=1)
         # One atom in a deep hollow of f_KL would call for damping that holds up all the others.
         hollow = atoms.convexity > _HOLLOW
@@ -83,9 +84,11 @@ class Quadratic:
         atoms = state.atoms
         return self._pack(atoms.value - state.information, state.weights[:, None] * atoms.gradient)
 
-    def step(self, damping: float) -> Step | None:
-        """None if this much damping leaves the Hessian indefinite."""
-        extra = self._curvature + damping * self._metric
+    def step(self, damping: float, brakes: Array) -> Step | None:
+        """`brakes` (K,) damp single atoms' positions more. None if the Hessian is indefinite."""
+        extra = (
+            self._curvature + (damping + np.append(brakes[self._atom], 0 * brakes)) * self._metric
+        )
         hessian = self.gram.plus(self._rows, self._columns, extra)
         here = self._pack(self._start.weights, self._start.atoms.unit)
         return hessian.bounded_step(self.gradient(self._start), here, self._ceiling)
@@ -113,16 +116,30 @@ def newton_step(
     quadratic = Quadratic(model, state)
     size, width = quadratic.gram.bands.shape
     cost = 5.0 * size * width**2
+    brakes = np.zeros(len(state.weights))
     for _ in range(_ATTEMPTS):
-        step = quadratic.step(damping)
+        step = quadratic.step(damping, brakes)
         if step is not None and step.gain > -ROUNDING:
             trial = _corrected(model, evaluator, quadratic, state, step)
             gain = trial.information - state.information + ROUNDING
+            if gain < 0.1 * step.gain:
+                unit, weights = quadratic.moved(state, step.change)
+                misled = weights * _deficits(model, state, unit) > 0.3 * step.gain + ROUNDING
+                if misled.any():
+                    brakes[misled] = 8 * (brakes[misled] + damping + 1e-3)
+                    continue
             if gain > 0:
                 factor = 0.25 if gain > 0.5 * step.gain else 1 if gain > 0.1 * step.gain else 2
                 return trial[trial.weights > 0], damping * factor, cost
         damping *= 4
     return state[state.weights > 0], 1.0, cost
+
+
+def _deficits(model: Model, state: State, unit: Array) -> Array:
+    """How far f_KL at the moved atoms falls short of its quadratic model, as it does at a kink."""
+    atoms, step = state.atoms, unit - state.atoms.unit
+    rise = np.vecdot(step, atoms.gradient + np.einsum("nij,nj->ni", atoms.hessian, step) / 2)
+    return atoms.value + rise - state.marginal.divergence(predict_box(model, unit))
 
 
 def _corrected(

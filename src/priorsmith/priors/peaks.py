@@ -5,12 +5,16 @@ from scipy.spatial.distance import cdist
 
 from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
+from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.priors.cover import Cover, mutated, scattered, thinned, tree_frame
-from priorsmith.priors.expansion import Expansion, expand, joined
+from priorsmith.priors.expansion import Expansion, expand, joined, snapped
 from priorsmith.priors.stencil import predict_box
 
 _FIRST_RADIUS = 0.7  # noise widths
+_SHEETS = 4  # parts of each parameter's range
+_CHOICES = 20  # a fit starts from the best of this many points
+_FINALISTS = 30
 _LONG_CLIMB = 30
 _MOST_GENERATIONS = 10
 
@@ -47,11 +51,15 @@ def climb(
 
 
 def _leaders(model: Model, points: Expansion, cell: float) -> Array:
-    """The highest row in each cell, highest first. Faces differ, as they do beside a cusp."""
+    """The highest row in each cell, highest first.
+
+    Faces count as different cells, as do distant parameters with the same predictions.
+    """
     order = np.argsort(-points.value, kind="stable")
     cells = np.floor(model.noise.embed(points.predictions[order]) / cell)
     faces = np.where(points.unit[order] % 1 == 0, points.unit[order], 2)
-    keys = np.column_stack([cells, (faces[..., None] == (0, 1)).sum(axis=1)])
+    sheets = np.floor(_SHEETS * points.unit[order]) * (points.unit.shape[1] <= 4)
+    keys = np.column_stack([cells, sheets, (faces[..., None] == (0, 1)).sum(axis=1)])
     hashes = keys @ np.sqrt(np.arange(keys.shape[1]) + np.pi)
     return order[np.sort(np.unique(hashes, return_index=True)[1])]
 
@@ -75,18 +83,35 @@ def wide_search(
     peaks = climb(model, marginal, starts, _LONG_CLIMB, precision, cell)
     patience = quiet = 1 if d <= 3 else 3
     for _ in range(_MOST_GENERATIONS):
-        parents = peaks.unit[apart(model, peaks.predictions, scale)[: len(known) + 20]]
+        parents = peaks.unit[apart(model, peaks.predictions, scale / 4)[: len(known) + 20]]
         children = mutated(model, parents, 1 if d <= 3 else 3, scale, rng)
-        fresh = highest(model, marginal, scattered(500 * min(d, 10), d, rng), scale)[
-            : 30 * min(d, 10)
-        ]
+        fresh = highest(model, marginal, _fresh_points(model, parents, rng), scale / 4)
+        fresh = fresh[: 30 * min(d, 10)]
         found = climb(model, marginal, np.vstack([children, fresh]), _LONG_CLIMB, precision, cell)
         quiet = patience if found.value[0] > peaks.value[0] + 10 * precision else quiet - 1
         peaks = joined([peaks, found])
         peaks = peaks[_leaders(model, peaks, cell)]
         if not quiet:
             break
-    return peaks
+    top = climb(model, marginal, peaks.unit[:_FINALISTS], 2 * _LONG_CLIMB, precision / 10, cell)
+    peaks = joined([peaks, top])
+    return peaks[_leaders(model, peaks, cell)]
+
+
+def _fresh_points(model: Model, peaks: Array, rng: np.random.Generator) -> Array:
+    """Scattered points, and fits from some of them to data simulated at the peaks.
+
+    Distant parameters can give the same predictions, and only some of them lead on to the true
+    edge of the predictions. Fits from many starts find those, where climbs of f_KL would not.
+    """
+    noise, space, count = model.noise, model.space, 200 * min(model.space.dimension, 4)
+    unit = scattered(5 * count, space.dimension, rng)
+    data = noise.sample(predict_box(model, peaks)[rng.integers(len(peaks), size=count)], rng)
+    choices, predictions = rng.integers(len(unit), size=(_CHOICES, count)), predict_box(model, unit)
+    best = np.argmax([noise.log_likelihood(data, predictions[rows]) for rows in choices], axis=0)
+    starts = space.from_box(unit[choices[best, np.arange(count)]])
+    fits = local_fits(model, data, starts, tolerance=1e-3, iterations=10)[0]
+    return np.vstack([unit, snapped(space.to_box(fits))])
 
 
 def apart(model: Model, predictions: Array, radius: float) -> Array:

@@ -1,5 +1,7 @@
 """The atom solver where integrals are sums: Newton steps, merges, and new atoms on peaks."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from priorsmith.core.arrays import Array
@@ -14,12 +16,19 @@ from priorsmith.priors.newton import ROUNDING, State, newton_step
 from priorsmith.priors.peaks import climb, new_atoms, wide_search
 from priorsmith.priors.solution import FLOPS_PER_STEP, Goal, Solution
 
-# A gap of 1e-6 does not settle how many atoms there are, so small priors are taken further.
-_POLISHED_GAP = 1e-10
-_POLISHED_ATOMS = 40
-_POLISH_STEPS = 60
-_PATIENCE = 120  # steps without halving the gap
-_MOST_CHECKS = 40
+
+class _Effort(NamedTuple):
+    """The most steps, the most of them without halving the gap, and the most wide searches."""
+
+    steps: int
+    patience: int
+    checks: int
+
+
+# A gap of 1e-6 does not settle how many atoms there are, so small priors are taken further,
+_POLISHED_GAP, _POLISHED_ATOMS, _POLISH = 1e-10, 40, _Effort(60, 20, 2)
+# and large ones are solved again without atoms this much lighter than the median.
+_CRUMB, _SWEEP = 3e-3, _Effort(20, 20, 2)
 
 
 class NewtonSolver:
@@ -40,22 +49,31 @@ class NewtonSolver:
 
     def solve(self, unit: Array, weights: Array) -> Solution:
         goal = self._goal
-        solution = self._converge(unit, weights, goal.tolerance, goal.steps, _MOST_CHECKS)
-        small = len(solution.weights) <= _POLISHED_ATOMS
+        full = _Effort(goal.steps, 120, 40)
+        solution = self._converge(unit, weights, goal.tolerance, full)
+        if solution.margin > goal.tolerance:
+            return solution
         finest = _POLISHED_GAP + 2 * self._rule_error
-        if small and finest < solution.margin <= goal.tolerance:
-            steps = min(_POLISH_STEPS, goal.steps - self._steps)
-            polished = self._converge(solution.unit, solution.weights, finest, steps, 2)
-            return min(solution, polished, key=lambda candidate: candidate.margin)
+        if len(solution.weights) <= _POLISHED_ATOMS and solution.margin > finest:
+            polished = self._converge(solution.unit, solution.weights, finest, _POLISH)
+            solution = polished
+            if polished.margin > goal.tolerance:  # it found a peak that the first search missed
+                solution = self._converge(polished.unit, polished.weights, goal.tolerance, full)
+        heavy = solution.weights > _CRUMB * np.median(solution.weights)
+        if not heavy.all() and solution.margin > 100 * finest:
+            swept = self._converge(
+                solution.unit[heavy], solution.weights[heavy], goal.tolerance, _SWEEP
+            )
+            if swept.margin <= goal.tolerance and swept.weights.min() > solution.weights.min():
+                return swept
         return solution
 
-    def _converge(
-        self, unit: Array, weights: Array, tolerance: float, steps: int, checks: int
-    ) -> Solution:
+    def _converge(self, unit: Array, weights: Array, tolerance: float, effort: _Effort) -> Solution:
+        steps, checks = min(effort.steps, self._goal.steps - self._steps), effort.checks
         state = best = State.at(self._model, self._evaluator, unit, weights)
         damping, least, mark, spent, halved = 0.1, np.inf, np.inf, 0.0, 0.0
         with progress("refining atoms") as bar:
-            while spent < steps and spent - halved < _PATIENCE:
+            while spent < steps and spent - halved < effort.patience:
                 # Less damping than the gap only lets atoms wander where I is flat.
                 floor = max(min(least, 0.1), 1e-10)
                 state, damping, cost = newton_step(
@@ -65,10 +83,11 @@ class NewtonSolver:
                 spent += max(1.0, cost / FLOPS_PER_STEP)
                 self._steps += 1
                 bar.update()
-                if self._steps % 2 and state.local_gap > tolerance:
+                gap = state.local_gap(self._model)
+                if self._steps % 2 and gap > tolerance:
                     continue
-                peaks = self._glance(state, tolerance)
-                gap = max(peaks.value[0] - state.information, state.local_gap)
+                peaks = self._glance(state, max(tolerance / 100, gap / 30))
+                gap = max(peaks.value[0] - state.information, gap)
                 if gap < 0.9 * tolerance:
                     solution, state, peaks = self._certify(state, tolerance)
                     checks -= 1
@@ -82,13 +101,12 @@ class NewtonSolver:
                 bar.set_postfix(atoms=len(state.weights), gap=f"{gap:.1e}", refresh=False)
                 state = self._grown(state, peaks, max(tolerance / 4, gap / 10))
         last = state[state.weights > 0]
-        ends = [best] if least < 2 * last.local_gap else [best, last]
+        ends = [last] if best.information == last.information else [best, last]
         return min((self._certify(end, tolerance)[0] for end in ends), key=lambda end: end.margin)
 
-    def _glance(self, state: State, tolerance: float) -> Expansion:
+    def _glance(self, state: State, precision: float) -> Expansion:
         """A short climb from some of the probes."""
         starts = self._rng.permutation(self._probes.unit)[: 3 * len(state.weights) + 20]
-        precision = max(tolerance / 100, state.local_gap / 30)
         return climb(self._model, state.marginal, starts, 4, precision, self._scale)
 
     def _certify(self, state: State, tolerance: float) -> tuple[Solution, State, Expansion]:
@@ -99,11 +117,11 @@ class NewtonSolver:
         except NoQuadratureError:
             finer = self._evaluator
         checked = State.at(model, finer, unit, state.weights)
-        precision = max(tolerance, state.local_gap) / 300
+        precision = max(tolerance, state.local_gap(model)) / 300
         peaks = wide_search(model, checked.marginal, self._probes, unit, precision, self._rng)
         error = self._rule_error = float(np.abs(checked.atoms.value - state.atoms.value).max())
         # The finer rule errs far less than it differs from the coarser one.
-        bound = max(peaks.summit().max(), checked.information) + precision + error / 10
+        bound = max(peaks.value[0], checked.information) + 3 * precision + error / 10
         solution = Solution(unit, state.weights, checked.information, bound, 0.0, self._steps)
         if error > self._goal.tolerance / 4 and self._refinements < 3:
             self._evaluator, self._refinements = finer, self._refinements + 1
