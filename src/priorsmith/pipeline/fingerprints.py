@@ -50,7 +50,7 @@ def plugin_files(settings: Any) -> tuple[Path, ...]:
 def simulator_key(model: dict[str, Any]) -> str:
     """Names a simulator by all that shapes its draws at given points: not by its priors."""
     used = {key: value for key, value in model.items() if key not in ("parameters", "chunk_size")}
-    names = [] if model.get("builtin") else list(model["parameters"])
+    names = [] if model.get("builtin") else list(model.get("parameters", {}))
     plugins = [file_hash(file) for file in plugin_files(used)]
     settings = json.dumps(used, sort_keys=True)
     return digest([settings, names, sorted(input_hashes(used).values()), plugins])
