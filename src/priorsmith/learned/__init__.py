@@ -1,0 +1,1 @@
+"""Optimal priors, model choice and design from simulations or measurements alone."""

@@ -1,0 +1,115 @@
+"""The optimal prior of a model that can only be simulated.
+
+The atom solver runs on a learnt likelihood. What it claims is then put to the test: the
+information reported comes from fresh simulations at the atoms.
+"""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError
+from priorsmith.core.seeds import child_seed, generator
+from priorsmith.information.evaluator import SummedEvaluator
+from priorsmith.learned.bound import atom_bound, without_luck
+from priorsmith.learned.proposals import first_request, refining, require_learnable, round_sizes
+from priorsmith.learned.surrogate import learn_surrogate
+from priorsmith.learned.tolerance import shortfall
+from priorsmith.models.model import Model
+from priorsmith.models.simulator import Simulator
+from priorsmith.priors.grid import evaluator_for, iterate_on_grid, make_grid
+from priorsmith.priors.optimal import refine_atoms
+from priorsmith.priors.result import OptimalPrior
+from priorsmith.ratio.encoding import failed_rows
+from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
+
+# A learnt likelihood is not worth solving more exactly than this: (tolerance, steps).
+_SUMMED_GOAL, _SAMPLED_GOAL = (3e-4, 40), (0.05, 36)
+_SIMULATIONS_PER_ATOM = 20
+_MISFIT = 0.02  # nats, beyond three standard errors
+
+
+def simulator_prior(simulator: Simulator, *, seed: int = 0, **settings: Any) -> OptimalPrior:
+    """Spends exactly `simulations`. `settings` are the keys of a study's `prior`."""
+    return learn_prior(simulator, PriorSettings(**settings), seed)
+
+
+def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> OptimalPrior:
+    start, space, budget = time.perf_counter(), simulator.space, settings.simulations
+    _, to_refine, to_measure = round_sizes(budget)
+    request = first_request(space, settings, seed)
+    theta, data = request.theta, simulator.run(request.theta, request.seed)
+    require_learnable(data.shape[1], budget)
+    require_successes(simulator, data)
+    surrogate = learn_surrogate(space, theta, data, child_seed(seed, "explored"))
+
+    more = refining(surrogate.model, affordable(settings, budget), to_refine, seed)
+    theta = np.vstack([theta, more])
+    data = np.vstack([data, simulator.run(more, child_seed(seed, "prior", "refine"))])
+    surrogate = learn_surrogate(space, theta, data, child_seed(seed, "refined"))
+    solved = solve_surrogate(surrogate.model, affordable(settings, budget), seed)
+
+    atoms = solved.atoms
+    drawn = atoms.resample(to_measure, generator(seed, "measure"))
+    fresh = simulator.run(drawn, child_seed(seed, "prior", "measure"))
+    bound = atom_bound(surrogate, atoms, drawn, fresh)
+    bound = without_luck(bound, solved.mutual_information)
+    upper = max(solved.upper_bound, bound.value + solved.gap)
+    tolerance = settings.tolerance or SAMPLED_TOLERANCE
+    unmet = shortfall(tolerance, upper - bound.value, bound.error, budget, "simulations")
+    failed = int(failed_rows(data).sum() + failed_rows(fresh).sum())
+    warnings = [*unmet, *failures(failed, budget)]
+    if solved.mutual_information > bound.value + 3 * bound.error + _MISFIT:
+        warnings.append(
+            f"the learnt likelihood claims {solved.mutual_information:.3f} nats, but fresh "
+            f"simulations confirm only {bound.value:.3f}: raise `simulations`"
+        )
+    return OptimalPrior(
+        atoms=atoms,
+        mutual_information=bound.value,
+        upper_bound=upper,
+        standard_error=bound.error,
+        tolerance=tolerance,
+        converged=not unmet,
+        method="simulations",
+        steps=solved.steps,
+        seconds=time.perf_counter() - start,
+        warnings=tuple(warnings),
+        details={
+            "mutual_information_is_lower_bound": True,
+            "upper_bound_is_estimate": True,
+            "simulations": budget,
+            "held_out_simulations": to_measure,
+            "failed_simulations": failed,
+            "learnt_likelihood": surrogate.family,
+            "learnt_information": solved.mutual_information,
+        },
+    )
+
+
+def affordable(settings: PriorSettings, budget: int) -> PriorSettings:
+    """The solver's settings, with no more atoms than `budget` simulations can place."""
+    most = max(2, min(settings.max_atoms, budget // _SIMULATIONS_PER_ATOM))
+    return PriorSettings(steps=settings.steps, max_atoms=most)
+
+
+def solve_surrogate(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
+    grid = make_grid(model, settings, seed)
+    summed = isinstance(evaluator_for(model, grid.probes, settings), SummedEvaluator)
+    tolerance, steps = _SUMMED_GOAL if summed else _SAMPLED_GOAL
+    goal = settings.model_copy(update={"tolerance": tolerance, "steps": min(steps, settings.steps)})
+    return refine_atoms(model, grid, iterate_on_grid(model, grid, goal, seed), goal, seed)
+
+
+def require_successes(simulator: Simulator, data: Array) -> None:
+    if failed_rows(data).all():
+        raise InputError(
+            f"{simulator.function.name} returned NaN or infinity in all of {len(data)} simulations"
+        )
+
+
+def failures(failed: int, budget: int) -> list[str]:
+    message = f"{failed} of {budget} simulations failed; failure counts as an outcome of its own"
+    return [message] if failed else []

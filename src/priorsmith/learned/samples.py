@@ -1,0 +1,122 @@
+"""The capacity of a channel that is known only by measured inputs and responses.
+
+In each of five folds a classifier gives the ratios r(x, input), and from them come the weights.
+Rows that neither has seen score too low, by about as much as the fitted rows score too high.
+"""
+
+import time
+from itertools import islice
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax, xlogy
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.seeds import generator
+from priorsmith.information.pooled_draws import log_mixture
+from priorsmith.learned.bound import guarded
+from priorsmith.learned.groups import Groups, grouped
+from priorsmith.learned.measured import MeasuredPrior
+from priorsmith.learned.tolerance import shortfall
+from priorsmith.priors.blahut_arimoto import blahut_arimoto
+from priorsmith.ratio.classifier import FOLDS, Fold, cross_classify
+from priorsmith.ratio.encoding import Encoder
+from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
+
+RESAMPLES = 1000
+_REFITTING = 0.2  # widens the resamples, which keep the classifiers fixed and so vary too little
+_ITERATIONS = 300
+_CAUTION = 2.0  # standard errors
+_MOST_OUTCOMES = 20_000
+
+
+def measured_prior(
+    inputs: ArrayLike, responses: ArrayLike, *, seed: int = 0, tolerance: float | None = None
+) -> MeasuredPrior:
+    """From `inputs` (n,), numbers or names, and `responses` (n,) or (n, m), NaN where empty."""
+    start = time.perf_counter()
+    tolerance = PriorSettings(tolerance=tolerance).tolerance or SAMPLED_TOLERANCE
+    groups = grouped(inputs, responses)
+    features = Encoder(groups.responses, levels=True)(groups.responses)
+    tally = _Tally(groups)
+    for fold in cross_classify(features, groups.labels, seed):
+        seen = np.flatnonzero(~fold.unseen)
+        tally.add(fold, _cautious_weights(fold.log_ratios[seen], groups.labels[seen]))
+    held_out, fitted = tally.shares.sum(axis=1)
+    information = max(float(held_out + max(fitted, held_out)) / 2, 0.0)
+    replicates = _bootstrap(tally.shares, groups.labels, generator(seed, "bootstrap"))
+    low, high = np.quantile(replicates, [0.025, 0.975]).clip(0, np.log(len(groups.inputs))).tolist()
+    error, high = float(replicates.std()), max(high, information)
+    unmet = shortfall(tolerance, high - information, error, len(groups.labels), "rows")
+    return MeasuredPrior(
+        atoms=WeightedPoints(("input",), groups.inputs[:, None], tally.weights),
+        mutual_information=information,
+        upper_bound=high,
+        standard_error=error,
+        tolerance=tolerance,
+        converged=not unmet,
+        method="measurements",
+        steps=_ITERATIONS,
+        seconds=time.perf_counter() - start,
+        warnings=(*groups.warnings, *unmet),
+        details={
+            "upper_bound_is_estimate": True,
+            "cross_validated": float(held_out),
+            "fitted": float(fitted),
+            "rows_given": groups.rows_given,
+        },
+        interval=(min(low, information), high),
+        rows=groups.sizes,
+        confusion=tally.confusion / groups.sizes[:, None],
+    )
+
+
+class _Tally:
+    """Sums over the folds. `shares` (2, n) are each row's part of the held-out and fitted I."""
+
+    def __init__(self, groups: Groups) -> None:
+        self._labels, count = groups.labels, len(groups.inputs)
+        self.shares = np.zeros((2, len(groups.labels)))
+        self.weights, self.confusion = np.zeros(count), np.zeros((count, count))
+
+    def add(self, fold: Fold, weights: Array) -> None:
+        labels, table = self._labels, fold.log_ratios
+        own = table[np.arange(len(labels)), labels]
+        scores = guarded(own - log_mixture(table.T, weights)) * weights[labels] / FOLDS
+        for shares, rows in zip(self.shares, (fold.unseen, fold.trained), strict=True):
+            shares[rows] += scores[rows] / np.bincount(labels[rows])[labels[rows]]
+        self.weights += weights / FOLDS
+        np.add.at(self.confusion, (labels[fold.unseen], table[fold.unseen].argmax(axis=1)), 1)
+
+
+def _cautious_weights(log_ratios: Array, labels: Array) -> Array:
+    """Blahut–Arimoto for I less two standard errors, on the channel whose outcomes are the rows.
+
+    For I alone, of several inputs that are really alike the luckiest would take all the weight.
+    """
+    sizes = np.bincount(labels)
+    posterior = softmax(log_ratios[:: -(-len(labels) // _MOST_OUTCOMES)] + np.log(sizes), axis=1)
+    channel = (posterior / posterior.sum(axis=0)).T
+    entropy = -xlogy(channel, channel).sum(axis=1)
+    log_ratio = np.log(channel + 1e-300) - np.log(channel.mean(axis=0))
+    spreads = (channel * log_ratio**2).sum(axis=1) - (channel * log_ratio).sum(axis=1) ** 2
+    variances = np.full(len(sizes), spreads.mean() + 1e-6) / sizes
+
+    def divergence(weights: Array) -> Array:
+        penalty = _CAUTION * weights * variances / np.sqrt(weights**2 @ variances)
+        return -entropy - channel @ np.log(weights @ channel + 1e-300) - penalty
+
+    steps = blahut_arimoto(divergence, sizes / sizes.sum())
+    return next(islice(steps, _ITERATIONS, None))[0]
+
+
+def _bootstrap(shares: Array, labels: Array, rng: np.random.Generator) -> Array:
+    """Each resample redraws the rows of every input, and a point between the two scores."""
+    totals = np.zeros(RESAMPLES)
+    for label in range(labels.max() + 1):
+        own = shares[0, labels == label]
+        totals += [rng.choice(own, len(own)).sum() for _ in range(RESAMPLES)]
+    optimism = max(shares[1].sum() - shares[0].sum(), 0.0)
+    totals += _REFITTING * (totals - shares[0].sum())
+    return totals + rng.beta(2, 2, RESAMPLES) * optimism

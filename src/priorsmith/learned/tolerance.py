@@ -1,0 +1,12 @@
+"""Whether a capacity that is estimated from draws is as exact as was asked."""
+
+from priorsmith.priors.result import unreached
+
+
+def shortfall(tolerance: float, gap: float, error: float, count: int, unit: str) -> tuple[str, ...]:
+    """A warning, unless the gap plus three standard errors is within the tolerance."""
+    margin = gap + 3 * error
+    if margin <= tolerance:
+        return ()
+    needed = float(f"{count * (margin / tolerance) ** 2:.1g}")
+    return (unreached(tolerance, gap, error, f"It would take about {needed:,.0f} {unit}."),)

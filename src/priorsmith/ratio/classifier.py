@@ -1,0 +1,89 @@
+"""The likelihood ratios of a few classes, from classifiers that never see the rows they score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.seeds import child_seed, generator
+from priorsmith.ratio.layers import Perceptron, as_array, repeatable, single
+from priorsmith.ratio.training import Training
+
+FOLDS = 5
+_MOST_STOPPING_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """`log_ratios` (n, K) are log p(x | class) for every row, up to a term in x alone."""
+
+    log_ratios: Array
+    unseen: Array  # (n,) the rows that neither trained nor stopped this classifier
+    trained: Array  # (n,)
+
+
+def cross_classify(
+    features: Array, labels: Array, seed: int, guess: Array | None = None
+) -> Iterator[Fold]:
+    """One classifier for each fold of `features` (n, f), whose `labels` (n,) count from 0.
+
+    A row labelled -1 is only scored. `guess` (n, K) are log-ratios for the classifier to correct.
+    """
+    rng = generator(seed, "folds")
+    known = np.flatnonzero(labels >= 0)
+    order = rng.permutation(known)
+    order = order[np.argsort(labels[order], kind="stable")]  # so that folds share each class evenly
+    for fold in range(FOLDS):
+        unseen = order[fold::FOLDS]
+        rest = order[np.arange(len(order)) % FOLDS != fold]
+        stopping = rng.permutation(rest[fold::8])[:_MOST_STOPPING_ROWS]
+        trained = np.setdiff1d(rest, stopping)
+        with repeatable(child_seed(seed, "classifier", fold)):
+            log_ratios = _classify(features, labels, guess, trained, stopping, rng)
+        rows = np.arange(len(labels))
+        yield Fold(log_ratios, np.isin(rows, unseen), np.isin(rows, trained))
+
+
+class _Classifier(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.network = Perceptron(features, classes, width=32, depth=2)
+        self.trust = nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, features: Tensor, guess: Tensor) -> Tensor:
+        return self.trust * guess + self.network(features)
+
+
+def _classify(
+    features: Array,
+    labels: Array,
+    guess: Array | None,
+    trained: Array,
+    stopping: Array,
+    rng: np.random.Generator,
+) -> Array:
+    classes = int(labels.max()) + 1
+    inputs, targets = single(features), torch.as_tensor(labels)
+    start = torch.zeros(len(labels), classes) if guess is None else single(guess)
+    log_shares = single(np.log(np.bincount(labels[labels >= 0])))
+    classifier = _Classifier(features.shape[1], classes)
+
+    def loss(rows: Tensor) -> Tensor:
+        logits = classifier(inputs[rows], start[rows]) + log_shares
+        return nn.functional.cross_entropy(logits, targets[rows])
+
+    rows, held_out = torch.as_tensor(trained), torch.as_tensor(stopping)
+    Training(
+        classifier,
+        lambda batch: loss(rows[batch]),
+        lambda: loss(held_out),
+        len(rows),
+        rng,
+        learning_rate=0.02,
+        resolution=5e-4,
+    ).run()
+    with torch.no_grad():
+        return as_array(classifier(inputs, start))
