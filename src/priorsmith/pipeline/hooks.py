@@ -65,7 +65,7 @@ def saved_warnings(plan: Plan) -> list[tuple[str, str]]:
 
 def _lock_folder() -> None:
     """Snakemake's own lock lets a second run through if it makes other files."""
-    lock = LOCK.open("w")  # noqa: SIM115
+    lock = LOCK.open("w")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
