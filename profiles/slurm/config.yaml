@@ -15,11 +15,15 @@ default-resources:
 # Every other rule has one thread, so that its numbers do not depend on the machine.
 set-threads:
   simulate: 1  # for more at once, raise this or the study's `infer.jobs`
+  learned_prior: 1
+  learned_select: 1
 
 set-resources:
   simulate: &long
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 120 * 2 ** (attempt - 1)
+  learned_prior: *long
+  learned_select: *long
   infer_train: &medium
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 30 * 2 ** (attempt - 1)
@@ -28,6 +32,7 @@ set-resources:
   prior_variant: *medium
   prior_rivals: *medium
   prior_channel: *medium
+  learned_samples: *medium
   select_information: *medium
   select_scores: *medium
 
@@ -50,6 +55,10 @@ groups:
   select_scores_figure: select
   select_fits_figure: select
   select_maps_figure: select
+  learned_samples: samples
+  learned_samples_figure: samples
+  design_rank: design
+  design_figure: design
   infer_train: round_{number}
   infer_sample: round_{number}
   infer_posterior: posterior

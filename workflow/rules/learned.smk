@@ -18,7 +18,7 @@ rule learned_prior:
         study=plan.pattern(None, "simulator"),
     params:
         job=plan.job("learned_prior", "model", "seed", "store", "prior"),
-    threads: workflow.cores
+    threads: simulation_threads
     conda:
         ENVIRONMENT
     script:
@@ -109,7 +109,7 @@ rule learned_select:
         study=plan.pattern("select", "simulator"),
     params:
         job=plan.job("learned_select", "model", "seed", "store", "observation", "select"),
-    threads: workflow.cores
+    threads: simulation_threads
     conda:
         ENVIRONMENT
     script:

@@ -1,3 +1,9 @@
+# A job that makes all of its own simulations takes every core, unless it is one variant of many.
+simulation_threads = lambda wildcards: (
+    workflow.cores if wildcards.study in plan.settings.studies else 1
+)
+
+
 rule simulate:
     """One share of a round's chunks. Those already in the store are only copied."""
     input:
