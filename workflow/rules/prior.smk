@@ -1,4 +1,5 @@
 NOT_SOLVER = ["prior.rivals", "prior.lognormal", "prior.simulations"]
+VARIANTS = "(?=[^/]+/(?:sweep|design)/)(?:{})".format(plan.pattern(None, "likelihood"))
 observed = [
     name for name in plan.names("prior", "likelihood") if plan.studies[name].observation is not None
 ]
@@ -67,7 +68,7 @@ rule prior_variant:
     log:
         "logs/{study}/prior/variant.log",
     wildcard_constraints:
-        study="(?=[^/]+/(?:sweep|design)/)(?:" + plan.pattern(None, "likelihood") + ")",
+        study=VARIANTS,
     params:
         job=plan.job("prior_variant", "model", "seed", "prior", without=NOT_SOLVER),
     conda:

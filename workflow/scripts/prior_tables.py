@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from priorsmith.pipeline.job import running
 from priorsmith.priors.effective import effective_model
@@ -17,7 +17,7 @@ with running(snakemake) as job:
     write_points(snakemake.output.atoms, prior.atoms)
     write_table(snakemake.output.faces, effective.face_table())
     write_table(snakemake.output.parameters, effective.parameter_table())
-    summary = prior.summary() | {
+    summary: dict[str, Any] = prior.summary() | {
         "mean_free_parameters": effective.mean_free,
         "unresolved_parameters": effective.unresolved,
     }

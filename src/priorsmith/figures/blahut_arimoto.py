@@ -26,9 +26,10 @@ def blahut_arimoto_figure(grid: Grid, history: GridHistory, prior: OptimalPrior)
         order = np.argsort(weights)
         sizes = 3.2 + 700 * weights[order]
         dots = axes.scatter(
-            *grid.predictions[order].T,
-            sizes,
-            weights[order],
+            grid.predictions[order, 0],
+            grid.predictions[order, 1],
+            s=sizes,
+            c=weights[order],
             cmap=_SHADES,
             norm=norm,
             linewidths=0,
@@ -51,9 +52,18 @@ def _label(axes: Axes, title: str) -> None:
 
 def _draw_atoms(axes: Axes, grid: Array, prior: OptimalPrior) -> None:
     atoms, weights = np.asarray(prior.predictions), prior.atoms.weights
-    axes.scatter(*grid.T, 3.2, "0.85", linewidths=0, label=f"grid of {len(grid):,} points")
+    axes.scatter(
+        grid[:, 0],
+        grid[:, 1],
+        s=3.2,
+        color="0.85",
+        linewidths=0,
+        label=f"grid of {len(grid):,} points",
+    )
     label = f"{len(atoms)} atoms (area ∝ weight)"
-    axes.scatter(*atoms.T, areas(weights), COLOURS[5], linewidths=0, label=label)
+    axes.scatter(
+        atoms[:, 0], atoms[:, 1], s=areas(weights), color=COLOURS[5], linewidths=0, label=label
+    )
     _label(axes, f"Refined atoms: $I$ = {prior.mutual_information:.6f} nats")
     axes.legend(loc="upper left")
 

@@ -43,15 +43,21 @@ def draw_portrait(axes: Axes, portrait: Portrait, weights: Array, colour: str = 
         draw_stems(axes, portrait.atoms[:, 0], weights, colour)
         return
     axes.scatter(
-        *portrait.region.T,
-        9,
-        "0.88",
+        portrait.region[:, 0],
+        portrait.region[:, 1],
+        s=9,
+        color="0.88",
         linewidths=0,
         rasterized=True,
         label="the model's predictions",
     )
     axes.scatter(
-        *portrait.atoms.T, areas(weights), colour, linewidths=0, label="atoms (area ∝ weight)"
+        portrait.atoms[:, 0],
+        portrait.atoms[:, 1],
+        s=areas(weights),
+        color=colour,
+        linewidths=0,
+        label="atoms (area ∝ weight)",
     )
     axes.set_ylabel(portrait.labels[1])
 
@@ -137,7 +143,13 @@ def _draw_parameters(axes: Axes, points: WeightedPoints, space: Space, colour: s
     axes.set(ylabel=text(space.names[1]), yscale=scales[1])
     box = space.from_box(np.array([[0.0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]))
     axes.plot(*box.T, color="0.75", linewidth=0.8, zorder=0)
-    axes.scatter(*points.points.T, areas(points.weights), colour, linewidths=0)
+    axes.scatter(
+        points.points[:, 0],
+        points.points[:, 1],
+        s=areas(points.weights),
+        color=colour,
+        linewidths=0,
+    )
 
 
 def _draw_atom_table(axes: Axes, points: WeightedPoints, space: Space) -> None:

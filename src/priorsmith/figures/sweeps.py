@@ -92,7 +92,7 @@ def scaling_figure(sweep: Sweep) -> Figure:
 def builtin_atoms_figure(coin: Sweep, gaussian: Sweep, decays: Sweep, region: Array) -> Figure:
     """The three built-in models. `region` (n, 2) holds predictions of the exponential one."""
     figure = Figure(figsize=(10, 6))
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1.15, 1])
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.15, 1]).flat
     first, second, third = top.subplots(1, 3)
     for style, (axes, sweep) in enumerate([(first, coin), (second, gaussian)]):
         draw_branching(axes, sweep, COLOURS[style])

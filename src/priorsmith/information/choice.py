@@ -2,8 +2,9 @@
 
 from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
+from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.information.pooled_draws import PooledDraws
-from priorsmith.information.quadrature import NoQuadratureError, Quadrature
+from priorsmith.information.quadrature import Quadrature
 from priorsmith.information.shared_draws import SharedDraws
 from priorsmith.models.noise.base import Noise
 

@@ -100,7 +100,7 @@ class _Source:
         """Sums over the draws, (2, n, N) -> (2, n, ·): of (x, 1) if the log-likelihood is linear in
         that, or else of the log-likelihood itself at the (n, s, ·) `nearby` features."""
         if not self.linear:
-            table = self.table(np.vstack(nearby)).reshape(*nearby.shape[:2], -1)
+            table = self.table(nearby.reshape(-1, nearby.shape[2])).reshape(*nearby.shape[:2], -1)
             return np.vecdot(coefficients[:, :, None], table)
         sums = (coefficients @ self.data.T).astype(float)
         sums[..., :-1] += sums[..., -1:] * self.first[:-1]

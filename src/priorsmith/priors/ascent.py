@@ -60,7 +60,8 @@ class AscentSolver:
                 bar.set_postfix(atoms=len(weights), gap=f"{gap:.2g}", refresh=False)
                 bar.update(self._steps - bar.n)
                 mark, waited = (gap, 0) if gap < 0.8 * mark else (mark, waited + 1)
-                last = self._exhausted() or waited >= _PATIENCE
+                hopeless = self._goal.out_of_atoms(len(weights), gap) and waited > 0
+                last = self._exhausted() or waited >= _PATIENCE or hopeless
                 slack = 3 * noise if self._draws == most else -2 * noise
                 if last or gap < 0.7 * tolerance + slack:
                     peaks, seen = self._search(atoms, weights)
@@ -177,7 +178,7 @@ class AscentSolver:
             )
             enough = error < max(self._goal.tolerance, bound - information.mean()) / 10
             if enough or len(rows) >= _MOST_REPLICATES or self._exhausted():
-                return Solution(unit, weights, information.mean(), bound, error, self._steps)
+                return Solution(unit, weights, information.mean(), bound, float(error), self._steps)
 
     def _grown(
         self, atoms: Expansion, weights: Array, peaks: Expansion, excess: float

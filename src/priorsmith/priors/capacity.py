@@ -67,7 +67,8 @@ def _solve(channel: Channel, tolerance: float) -> tuple[Array, int]:
     """Solve on a few rows, bring in those whose f_KL is above I, and repeat."""
     count = len(channel.matrix)
     rows, weights, gap = _first_rows(channel)
-    best, least = np.zeros(count), np.inf
+    best: Array = np.zeros(count)
+    least = np.inf
     with progress("channel capacity", unit="round") as bar:
         for done in range(1, _MOST_ROUNDS + 1):
             active = channel[rows]

@@ -16,7 +16,8 @@ def close_pairs(model: Model, predictions: Array, radius: float) -> Array:
     tree = KDTree(tree_frame(model, predictions)(embedded))
     pairs = tree.query_pairs(radius, output_type="ndarray")
     distances = np.linalg.norm(embedded[pairs[:, 0]] - embedded[pairs[:, 1]], axis=1)
-    taken, kept = set(), []
+    taken: set[int] = set()
+    kept = []
     for row in np.argsort(distances, kind="stable")[: np.count_nonzero(distances <= radius)]:
         if taken.isdisjoint(pairs[row]):
             taken.update(pairs[row])

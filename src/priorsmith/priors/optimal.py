@@ -10,7 +10,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.information.evaluator import SummedEvaluator
-from priorsmith.information.quadrature import NoQuadratureError
+from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.models.model import Model
 from priorsmith.priors.ascent import AscentSolver
 from priorsmith.priors.grid import (

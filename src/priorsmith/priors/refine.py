@@ -7,7 +7,7 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.information.evaluator import SummedEvaluator
-from priorsmith.information.quadrature import NoQuadratureError
+from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.models.model import Model
 from priorsmith.priors.cover import Cover
 from priorsmith.priors.expansion import Expansion, expand, joined
@@ -98,6 +98,8 @@ class NewtonSolver:
                     best, least = state, gap
                 if gap < mark / 2:
                     mark, halved = gap, spent
+                if self._goal.out_of_atoms(len(state.weights), gap) and spent - halved > 10:
+                    break
                 bar.set_postfix(atoms=len(state.weights), gap=f"{gap:.1e}", refresh=False)
                 state = self._grown(state, peaks, max(tolerance / 4, gap / 10))
         last = state[state.weights > 0]

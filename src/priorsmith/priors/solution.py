@@ -13,6 +13,10 @@ class Goal:
     steps: int
     max_atoms: int
 
+    def out_of_atoms(self, count: int, gap: float) -> bool:
+        """Whether the gap is far from the tolerance, with no room left for atoms to close it."""
+        return count >= 0.95 * self.max_atoms and gap > 10 * self.tolerance
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:

@@ -33,7 +33,7 @@ class Noise(ABC):
 
     def accepts(self, predictions: Array) -> Array:
         """(n, m) -> (n,) whether each row is what the family `expects`."""
-        return np.isfinite(predictions).all(axis=-1)
+        return np.all(np.isfinite(predictions), axis=-1)
 
     def clean(self, predictions: Array) -> Array:
         """Remove rounding that `accepts` forgives, such as a probability of 1 + 1e-16."""

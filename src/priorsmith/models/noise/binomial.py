@@ -16,7 +16,7 @@ class Binomial(Counts):
         self.trials = self.most = checked_trials(trials)
 
     def accepts(self, predictions: Array) -> Array:
-        return (np.abs(predictions - 0.5) <= 0.5 + ROUNDING).all(axis=-1)
+        return np.all(np.abs(predictions - 0.5) <= 0.5 + ROUNDING, axis=-1)
 
     def clean(self, predictions: Array) -> Array:
         return predictions.clip(0, 1)

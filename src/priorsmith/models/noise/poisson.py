@@ -13,7 +13,7 @@ class Poisson(Counts):
     expects = "expected counts, finite and not negative"
 
     def accepts(self, predictions: Array) -> Array:
-        return ((predictions >= -ROUNDING) & (predictions < 1e18)).all(axis=-1)
+        return np.all((predictions >= -ROUNDING) & (predictions < 1e18), axis=-1)
 
     def clean(self, predictions: Array) -> Array:
         return predictions.clip(min=0)
