@@ -53,10 +53,8 @@ class PoolNoise(Noise):
         return predictions
 
     def residuals(self, data: Array, predictions: Array) -> Array:
-        """One residual, from the certainty that no outcome can pass."""
-        nearest = ((data[..., None, :] - self.nodes) ** 2).sum(axis=-1).argmin(axis=-1)
-        log_chance = self.log_likelihood(data, predictions) + self.log_weights[nearest]
-        return np.sqrt(-2 * log_chance.clip(max=0))[..., None]
+        """Those of the Gaussian that this family resembles. They only start a solver's searches."""
+        return data - predictions
 
     def outcomes(self, low: Array, high: Array, step: float, limit: int) -> list[Outcomes]:
         return [Outcomes(slice(None), self.nodes, self.log_weights)]

@@ -12,22 +12,16 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.core.seeds import child_seed, generator
-from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.learned.bound import atom_bound, without_luck
 from priorsmith.learned.proposals import first_request, refining, require_learnable, round_sizes
+from priorsmith.learned.solve import affordable, solve_surrogate
 from priorsmith.learned.surrogate import learn_surrogate
 from priorsmith.learned.tolerance import shortfall
-from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
-from priorsmith.priors.grid import evaluator_for, iterate_on_grid, make_grid
-from priorsmith.priors.optimal import refine_atoms
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.ratio.encoding import failed_rows
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
 
-# A learnt likelihood is not worth solving more exactly than this: (tolerance, steps).
-_SUMMED_GOAL, _SAMPLED_GOAL = (3e-4, 40), (0.05, 36)
-_SIMULATIONS_PER_ATOM = 20
 _MISFIT = 0.02  # nats, beyond three standard errors
 
 
@@ -49,7 +43,7 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
     theta = np.vstack([theta, more])
     data = np.vstack([data, simulator.run(more, child_seed(seed, "prior", "refine"))])
     surrogate = learn_surrogate(space, theta, data, child_seed(seed, "refined"))
-    solved = solve_surrogate(surrogate.model, affordable(settings, budget), seed)
+    solved = solve_surrogate(surrogate.model, settings, budget, seed)
 
     atoms = solved.atoms
     drawn = atoms.resample(to_measure, generator(seed, "measure"))
@@ -87,20 +81,6 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
             "learnt_information": solved.mutual_information,
         },
     )
-
-
-def affordable(settings: PriorSettings, budget: int) -> PriorSettings:
-    """The solver's settings, with no more atoms than `budget` simulations can place."""
-    most = max(2, min(settings.max_atoms, budget // _SIMULATIONS_PER_ATOM))
-    return PriorSettings(steps=settings.steps, max_atoms=most)
-
-
-def solve_surrogate(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
-    grid = make_grid(model, settings, seed)
-    summed = isinstance(evaluator_for(model, grid.probes, settings), SummedEvaluator)
-    tolerance, steps = _SUMMED_GOAL if summed else _SAMPLED_GOAL
-    goal = settings.model_copy(update={"tolerance": tolerance, "steps": min(steps, settings.steps)})
-    return refine_atoms(model, grid, iterate_on_grid(model, grid, goal, seed), goal, seed)
 
 
 def require_successes(simulator: Simulator, data: Array) -> None:

@@ -13,7 +13,7 @@ from priorsmith.information.shared_draws import sobol_normals
 from priorsmith.learned.bound import atom_bound, contrastive_bound
 from priorsmith.learned.field import Entrant
 from priorsmith.learned.jeffreys import learnt_jeffreys
-from priorsmith.learned.prior import affordable, solve_surrogate
+from priorsmith.learned.solve import solve_surrogate
 from priorsmith.learned.surrogate import Surrogate
 from priorsmith.models.model import Model
 from priorsmith.priors.jeffreys import NoJeffreysPriorError
@@ -82,4 +82,4 @@ def _prior(
         return learnt_jeffreys(model, seed)
     if optimal and not entrant.own and entrant.space.names == optimal.atoms.names:
         return optimal.atoms
-    return solve_surrogate(model, affordable(PriorSettings(), simulations), seed).atoms
+    return solve_surrogate(model, PriorSettings(), simulations, seed).atoms
