@@ -42,7 +42,9 @@ def find_layout(text: str, wanted: Sequence[str] = ()) -> Layout:
     """Titles, comments and empty rows are passed over. `wanted` names help to find the header."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     content = [(number, line) for number, line in lines if not _COMMENT.match(line)]
-    separator = _separator(content[-SAMPLED_LINES:])
+    # Labels such as "10 ng" would make spaces look like the separator.
+    named = len(wanted) > 1 and any(_has_names(row, wanted) for row in _split(content[:1], ","))
+    separator = "," if named else _separator(content[-SAMPLED_LINES:])
     rows = _split(content, separator)
     start = _first_data_row(rows, wanted)
     if start == len(rows):
