@@ -1,4 +1,6 @@
-"""`write` makes mock.csv. `compare` checks a finished run against the true likelihood."""
+"""`write` makes mock.csv. After a run, `compare` checks it against the true likelihood, and
+`resolution` lists the parameters that each noise level resolves.
+"""
 
 import sys
 
@@ -11,6 +13,8 @@ from priorsmith.models.builtin.global_21cm import build
 from priorsmith.nested.importance import refine
 from priorsmith.nested.sampler import nested_sample
 from priorsmith.nsnre.result import Inference
+from priorsmith.priors.effective import PLACES, effective_model
+from priorsmith.priors.sweep import Sweep
 from priorsmith.storage.records import load
 from priorsmith.storage.reports import write_table
 
@@ -47,5 +51,18 @@ def compare() -> None:
     save_figure(figure, ["results/comparison.png"])
 
 
+def resolution() -> None:
+    sweep = load("results/reach_resolution/sweep/sweep.npz", Sweep)
+    print(
+        "| Noise (K) | Information (nats) | Atoms | Free on average | Free in 20% of the weight |"
+    )
+    print("|---" * 5 + "|")
+    for sigma, prior in zip(sweep.values, sweep.priors, strict=True):
+        faces = effective_model(prior.atoms, model.space)
+        free = ", ".join(np.array(faces.names)[faces.shares[PLACES.index("free")] > 0.2])
+        cells = f"{prior.mutual_information:.2f} | {len(prior.atoms)} | {faces.mean_free:.1f}"
+        print(f"| {sigma} | {cells} | {free} |")
+
+
 if __name__ == "__main__":
-    {"write": write, "compare": compare}[sys.argv[1]]()
+    {"write": write, "compare": compare, "resolution": resolution}[sys.argv[1]]()

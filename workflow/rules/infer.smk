@@ -4,7 +4,7 @@ INFER_KEYS = ("model", "observation", "seed", "infer")
 INFER_FIGURES = ("corner", "regions", "training", "coverage", "predictive")
 
 last_samples = lambda wildcards: expand(
-    ROUND + "/samples.npz",
+    f"{ROUND}/samples.npz",
     study=wildcards.study,
     number=range(1, int(wildcards.number))[-1:],
 )
@@ -18,7 +18,11 @@ rule infer_start:
     log:
         "logs/{study}/infer/round_1/propose.log",
     params:
-        job=plan.job("infer_start", *INFER_KEYS, "store", without=["infer.jobs"]),
+        job=plan.job(
+            "infer_start",
+            *("model", "observation", "seed", "store"),
+            *("infer.simulations", "infer.rounds", "infer.reuse", "infer.existing"),
+        ),
     conda:
         ENVIRONMENT
     script:
@@ -29,7 +33,7 @@ rule infer_propose:
     input:
         previous=last_samples,
     output:
-        request=ROUND + "/request.npz",
+        request=f"{ROUND}/request.npz",
     log:
         "logs/{study}/infer/round_{number}/propose.log",
     wildcard_constraints:
@@ -47,13 +51,13 @@ rule infer_train:
         previous=last_samples,
         extra=rules.infer_start.output.extra,
         simulations=lambda wildcards: expand(
-            ROUND + "/simulations_{part}.npy",
+            f"{ROUND}/simulations_{{part}}.npy",
             study=wildcards.study,
             number=range(1, int(wildcards.number) + 1),
             part=range(1, plan.studies[wildcards.study].infer.jobs + 1),
         ),
     output:
-        network=ROUND + "/network.npz",
+        network=f"{ROUND}/network.npz",
     log:
         "logs/{study}/infer/round_{number}/train.log",
     wildcard_constraints:
@@ -74,9 +78,9 @@ rule infer_sample:
     """Nested sampling on the ratio, and the decision: stop, or cut and draw the next points."""
     input:
         previous=last_samples,
-        network=ROUND + "/network.npz",
+        network=f"{ROUND}/network.npz",
     output:
-        samples=ROUND + "/samples.npz",
+        samples=f"{ROUND}/samples.npz",
     log:
         "logs/{study}/infer/round_{number}/sample.log",
     wildcard_constraints:
@@ -92,7 +96,7 @@ rule infer_sample:
 rule infer_posterior:
     input:
         rounds=lambda wildcards: expand(
-            ROUND + "/samples.npz",
+            f"{ROUND}/samples.npz",
             study=wildcards.study,
             number=range(1, plan.studies[wildcards.study].infer.rounds + 1),
         ),
@@ -181,7 +185,10 @@ rule nsnre_rounds:
 targets += expand(
     "results/{study}/infer/{file}",
     study=plan.names("infer"),
-    file=["posterior.csv", "summary.json"]
-    + expand("{figure}.{kind}", figure=INFER_FIGURES, kind=["png", "pdf"]),
+    file=[
+        "posterior.csv",
+        "summary.json",
+        *expand("{figure}.{kind}", figure=INFER_FIGURES, kind=["png", "pdf"]),
+    ],
 )
 paper_targets += rules.nsnre_rounds.output

@@ -96,14 +96,17 @@ class Exploration:
         wanted, space = self.problem.settings.samples, self.group.space
         refined = refine(self.restricted, self.run, seed=self.seed, effective_samples=wanted)
         posterior = WeightedPoints(space.names, space.from_unit(refined.points), refined.weights)
-        least = min(wanted, LEAST_SAMPLES)
+        warnings, least = refined.warnings, min(wanted, LEAST_SAMPLES)
         if posterior.effective_sample_size < least:  # it is no mixture of ellipsoids
             self.live_points = int(
                 self.live_points * max(1.5 * least / self.run.effective_sample_size, 1)
             )
             self._explore(self.region.cuts)
-            posterior = self.run.posterior(space)
-        return replace(self.marginal, posterior=_trimmed(posterior), run=self.run)
+            posterior, warnings = self.run.posterior(space), self.run.warnings
+        warnings = (*self.marginal.warnings, *warnings)
+        return replace(
+            self.marginal, posterior=_trimmed(posterior), run=self.run, warnings=warnings
+        )
 
     def _explore(self, cuts: tuple[Cut, ...]) -> None:
         self.region = Region(self.problem, self.group, cuts)

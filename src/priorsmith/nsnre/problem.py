@@ -18,8 +18,8 @@ from priorsmith.ratio.trained import finite_rows
 from priorsmith.settings.infer import InferSettings
 
 SMALLEST_ROUND = 100
-MAX_DATA = 20_000
-MAX_VALUES = 200_000_000  # simulated numbers, held in memory as float64
+MAX_DATA = 10_000
+MAX_VALUES = 100_000_000  # simulated numbers, held in memory as float64
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,8 +31,7 @@ def train(
     """Fit each group's estimator. `batches` are those of every round so far, this one last."""
     seed = child_seed(problem.seed, "nsnre", len(batches), "training")
     rng = generator(seed, "split")
-    if extra is not None and problem.settings.reuse == "all":
-        extra = _without_repeats(extra, batches)
+    extra = None if extra is None else _admissible(problem, extra, batches)
     failed = ~finite_rows(problem.summarise(batches[-1][1]))
     counts = len(failed), int(failed.sum()), 0 if extra is None else len(extra[0])
     with repeatable(seed):
@@ -54,11 +53,16 @@ def train(
     return Network(fits, *counts, int(usable.sum()), examples, np.sum(log_ratios, axis=0))
 
 
-def _without_repeats(extra: Simulations, batches: Sequence[Simulations]) -> Simulations:
-    """The store may hold this very run's later rounds. Choosing by θ alone biases nothing."""
-    own = {point.tobytes() for theta, _ in batches for point in theta}
-    new = np.array([point.tobytes() not in own for point in extra[0]], dtype=bool)
-    return extra[0][new], extra[1][new]
+def _admissible(
+    problem: Problem, extra: Simulations, batches: Sequence[Simulations]
+) -> Simulations:
+    """Those within the prior, less this run's own from the store. Choosing by θ biases nothing."""
+    theta, data = extra
+    kept = np.isfinite(problem.space.log_prior(theta))
+    if problem.settings.reuse == "all":
+        own = {point.tobytes() for points, _ in batches for point in points}
+        kept &= np.array([point.tobytes() not in own for point in theta], dtype=bool)
+    return extra if kept.all() else (theta[kept], data[kept])
 
 
 def _pool(

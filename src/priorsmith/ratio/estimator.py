@@ -14,7 +14,7 @@ from priorsmith.ratio.layers import Perceptron, as_array, double, load_weights
 from priorsmith.ratio.likelihood import Likelihood
 from priorsmith.ratio.trained import TrainedRatio
 
-BLOCK = 2048  # pairs at a time
+BLOCK = 2048  # pairs at a time, and fewer of long data
 HOPELESS = -1e9  # a log-ratio
 
 
@@ -105,11 +105,12 @@ class RatioEstimator(nn.Module):
         """
         encoded = self.encode(observation[None])
         log_marginal = self.log_marginal(encoded)
+        block = BLOCK // (1 + encoded.shape[1] // 1000)
 
         @torch.no_grad()
         def log_ratio(parameters: Array) -> Array:
             values = []
-            for inputs in self.inputs(parameters).split(BLOCK):
+            for inputs in self.inputs(parameters).split(block):
                 prediction = self.likelihood.predict(inputs)
                 value = self.from_prediction(encoded, log_marginal, inputs, prediction)
                 squares = (encoded - prediction[0]).square().sum(dim=1)
