@@ -1,6 +1,8 @@
 """The `priorsmith` command: Snakemake with the shipped Snakefile, and a few commands besides."""
 
 import argparse
+import re
+import subprocess
 import sys
 from collections.abc import Sequence
 
@@ -63,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _check(files: list[str]) -> None:
     from priorsmith.pipeline.check import check_studies
-    from priorsmith.pipeline.plan import Plan, read_settings
+    from priorsmith.pipeline.plan import ROOT, Plan, read_settings
 
     if not files:
         raise InputError("name the study file: priorsmith check study.yaml")
@@ -73,8 +75,13 @@ def _check(files: list[str]) -> None:
         print(f"{name}: {descriptions[name]}")
         for section in study.sections:
             print(f"  {section} -> results/{name}/{section}/")
-    print("No faults found. A run would start these jobs:", flush=True)
-    _run_snakemake(["--dry-run", "--quiet", "rules", "host"], files, None)
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+    command += ["--dry-run", "--quiet", "rules", "--configfile", *files]
+    planned = subprocess.run(command, capture_output=True, text=True, check=False)
+    if planned.returncode:
+        sys.exit(planned.stdout + planned.stderr)
+    jobs = re.search(r"^job +count.*?^total.*?$", planned.stdout + planned.stderr, re.M | re.S)
+    print("No faults found.", f"A run would start:\n{jobs[0]}" if jobs else "Nothing needs to run.")
 
 
 def _run_snakemake(arguments: list[str], files: list[str], profile: str | None) -> None:

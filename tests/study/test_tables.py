@@ -32,6 +32,7 @@ def saved(tmp_path):
         "t,signal\ns,V\n1,0.5\n2,-0.25\n3,4\n",
         "note,t,signal\nfirst,1,0.5\nsecond,2,-0.25\nthird,3,4\n",
         "t,signal,note\n1,0.5,warm up\n2,-0.25\n3,4\n",
+        "Run of\nMonday\ndose,signal\n0 ng,0.5\n1 ng,-0.25\n2 ng,4\n",
         "signal\n0.5\n-0.25\n4\n",
         "2 decays\n signal = b * t\n b = 1.2 0.5\nData:  signal  t\n 0.5 1\n -0.25 2\n 4 3\n",
         "Real time: 32.5\n\nChan\tSignal\n1\t0.5\n2\t-0.25\n3\t4\n",

@@ -42,9 +42,7 @@ def find_layout(text: str, wanted: Sequence[str] = ()) -> Layout:
     """Titles, comments and empty rows are passed over. `wanted` names help to find the header."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     content = [(number, line) for number, line in lines if not _COMMENT.match(line)]
-    # Labels such as "10 ng" would make spaces look like the separator.
-    named = len(wanted) > 1 and any(_has_names(row, wanted) for row in _split(content[:1], ","))
-    separator = "," if named else _separator(content[-SAMPLED_LINES:])
+    separator = _separator(content[-SAMPLED_LINES:])
     rows = _split(content, separator)
     start = _first_data_row(rows, wanted)
     if start == len(rows):
@@ -62,11 +60,17 @@ def _separator(lines: list[tuple[int, str]]) -> str:
     for separator in "\t;":
         if 2 * sum(separator in line for _, line in lines) > len(lines):
             return separator
-    return max(",", " ", key=lambda separator: _numeric_cells(lines, separator))
-
-
-def _numeric_cells(lines: list[tuple[int, str]], separator: str) -> int:
-    return sum(is_numeric(cell) for row in _split(lines, separator) for cell in row.cells)
+    with_commas = [line.split() for _, line in lines if "," in line]
+    # In "1 0,5" the comma is a decimal mark; in "1, 5" and "1 ng,5" it is not.
+    spaced = sum(
+        len(cells) > 1
+        and all(is_numeric(cell) and "," not in (cell[0], cell[-1]) for cell in cells)
+        for cells in with_commas
+    )
+    begin_as_data = sum(
+        is_numeric(re.split(r"[\s,]", line.strip())[0]) or "," in line for _, line in lines
+    )
+    return "," if 2 * len(with_commas) > begin_as_data and 2 * spaced < len(with_commas) else " "
 
 
 def _split(lines: Iterable[tuple[int, str]], separator: str) -> list[Row]:
