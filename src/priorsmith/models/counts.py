@@ -11,6 +11,7 @@ from priorsmith.models.noise.base import Noise, Outcomes
 
 ROUNDING = 1e-9  # how far outside its range a prediction may stray
 _SMALL = 64  # counts up to this are always summed one by one
+_FARTHEST = 6.5  # standard deviations
 _WIDEST_TABLE = 100_000
 
 
@@ -63,8 +64,8 @@ class Counts(Noise):
             self.log_likelihood(counts.clip(max=self.most)[..., None], prediction[:, None, None])
         )
         levels = np.cumsum(mass * (counts <= self.most), axis=1)
-        pairs = zip(ndtri(levels / levels[:, -1:]), normals.T, strict=True)
-        return low + np.array([np.searchsorted(edges, column) for edges, column in pairs]).T
+        edges = ndtri(levels / levels[:, -1:])
+        return low + _edges_passed(edges, normals, 0.7 / np.sqrt(high.max()))
 
     def outcomes(self, low: Array, high: Array, step: float, limit: int) -> list[Outcomes] | None:
         scale = self.mean(np.ones(1))
@@ -100,6 +101,21 @@ class Counts(Noise):
         weights = np.concatenate([plain_share(whole), spacing * (1 - plain_share(smooth))])
         order = np.argsort(nodes)
         return nodes[order], weights[order]
+
+
+def _edges_passed(edges: Array, normals: Array, cell: float) -> Array:
+    """How many of each output's `edges` (m, w) lie below each of its `normals` (N, m).
+
+    Edges are more than `cell` apart, so a look-up and one comparison replace a binary search.
+    """
+    outputs, cells = len(edges), int(2 * _FARTHEST / cell) + 3
+    starts = np.arange(outputs)
+    places = ((edges + _FARTHEST) / cell + 1).clip(0, cells - 1).astype(int)
+    inside = np.bincount((places + cells * starts[:, None]).ravel(), minlength=outputs * cells)
+    before = np.cumsum(inside) - inside
+    normals = normals.clip(-_FARTHEST, _FARTHEST)
+    passed = before[(normals / cell + (_FARTHEST / cell + 1 + cells * starts)).astype(int)]
+    return passed + (edges.ravel()[passed] < normals) - edges.shape[1] * starts
 
 
 def checked_trials(trials: float) -> int:

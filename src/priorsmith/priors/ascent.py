@@ -20,7 +20,8 @@ from priorsmith.priors.peaks import apart, climb, highest, new_atoms, wide_searc
 from priorsmith.priors.solution import FLOPS_PER_STEP, Goal, Solution
 from priorsmith.priors.stencil import predict_box
 
-_FIRST_DRAWS, _MOST_SEARCH_DRAWS = 128, 2048
+_FIRST_DRAWS = 128
+_SEARCH_DRAWS = 10  # over the tolerance
 _MOST_REPLICATES = 64
 _ROUND = 6  # steps between searches
 _PATIENCE = 15  # rounds in which neither the gap falls by a fifth nor the draws rise
@@ -47,7 +48,7 @@ class AscentSolver:
         self._peaks = probes.unit[:0]  # the highest of the last search, to start the next
 
     def solve(self, unit: Array, weights: Array) -> Solution:
-        tolerance, checked = self._goal.tolerance, []
+        tolerance, measured = self._goal.tolerance, []
         mark, waited = np.inf, 0
         with progress("moving atoms") as bar:
             while True:
@@ -55,32 +56,34 @@ class AscentSolver:
                 self._draws = min(self._draws, most)
                 unit, weights, marginal = self._round(unit, weights, self._draws == most)
                 atoms = expand(self._model, marginal, unit)
-                peaks, noise = self._glance(marginal, unit), self._noise(atoms, weights)
-                gap = max(peaks.value[0], atoms.value.max()) - weights @ atoms.value
+                information, noise = weights @ atoms.value, self._noise(atoms, weights)
+                peaks = self._search(unit, weights, marginal, wide=False)
+                gap = max(peaks.value.max(), atoms.value.max()) - information
                 bar.set_postfix(atoms=len(weights), gap=f"{gap:.2g}", refresh=False)
                 bar.update(self._steps - bar.n)
+
                 mark, waited = (gap, 0) if gap < 0.8 * mark else (mark, waited + 1)
-                hopeless = self._goal.out_of_atoms(len(weights), gap) and waited > 0
-                last = self._exhausted() or waited >= _PATIENCE or hopeless
-                slack = 3 * noise if self._draws == most else -2 * noise
-                if last or gap < 0.7 * tolerance + slack:
-                    peaks, seen = self._search(atoms, weights)
-                    if (
-                        last
-                        or seen
-                        < tolerance + 4 * noise * max(self._draws / _MOST_SEARCH_DRAWS, 1) ** 0.5
-                    ):
-                        checked.append(self._measure(unit, weights, peaks))
-                        if last or checked[-1].margin <= tolerance:
-                            return min(checked, key=lambda solution: solution.margin)
-                    peaks = expand(self._model, marginal, self._peaks)
+                patience = 1 if self._goal.out_of_atoms(len(weights), gap) else _PATIENCE
+                last = self._exhausted() or waited >= patience
+                # Averaged draws leave the prior better than any one set of them can show.
+                promising = 0.7 * tolerance + (3 if self._draws == most else -1) * noise
+                if last or gap < promising:
+                    peaks = self._search(unit, weights, marginal, wide=True)
+                    if last or peaks.value.max() - information < promising + 0.2 * tolerance:
+                        measured.append(self._measure(unit, weights, peaks))
+                        if last or measured[-1].margin <= tolerance:
+                            return min(measured, key=lambda solution: solution.margin)
+
                 if noise > max(gap / 8, tolerance / 12) and self._draws < most:
                     self._draws, waited = 2 * self._draws, 0
-                excess = max(tolerance / 4, gap / 4, noise)
+                excess = max(tolerance / 4, gap / 4, 2 * noise)
                 unit, weights = self._grown(atoms, weights, peaks, excess)
 
     def _exhausted(self) -> bool:
         return max(self._steps, self._flops / FLOPS_PER_STEP) >= self._goal.steps
+
+    def _spend(self, draws: int, atoms: int) -> None:
+        self._flops += self._evaluator.flops * draws * atoms * min(atoms, _NEIGHBOURS)
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**62))
@@ -88,7 +91,7 @@ class AscentSolver:
     def _marginal(
         self, unit: Array, weights: Array, draws: int, seed: int, focus: Array | None = None
     ) -> SampledMarginal:
-        self._flops += 2 * self._evaluator.flops * draws * len(unit) * min(len(unit), _NEIGHBOURS)
+        self._spend(2 * draws, len(unit))
         return self._evaluator.marginal(predict_box(self._model, unit), weights, draws, seed, focus)
 
     def _round(
@@ -96,7 +99,8 @@ class AscentSolver:
     ) -> tuple[Array, Array, SampledMarginal]:
         """Some steps on one set of draws or, once those can be no more, the mean of fresh sets."""
         seed = self._seed()
-        for step in range(min(_ROUND, self._goal.steps - self._steps)):
+        steps = _ROUND if averaging or self._draws < 1024 else _ROUND // 2
+        for step in range(min(steps, self._goal.steps - self._steps)):
             self._steps += 1
             seed, share = (self._seed(), 2 / (step + 2)) if averaging else (seed, 1.0)
             marginal = self._marginal(unit, weights, self._draws, seed)
@@ -133,26 +137,31 @@ class AscentSolver:
         fresh = self._marginal(atoms.unit, weights, self._draws, self._seed())
         return float(np.sqrt(np.mean((fresh.divergence(atoms.predictions) - atoms.value) ** 2) / 2))
 
-    def _glance(self, marginal: SampledMarginal, unit: Array) -> Expansion:
-        """A short climb from the last peaks, and from the highest of many other points."""
-        model, count = self._model, len(unit) + 20
-        others = self._rng.permutation(self._probes.unit)[: 3 * count]
-        others = np.vstack([others, mutated(model, unit, 3, self._scale, self._rng)])
-        starts = np.vstack([self._peaks, highest(model, marginal, others, self._scale)[:count]])
-        peaks = climb(model, marginal, starts, 6, self._goal.tolerance / 30, self._scale)
-        self._peaks = peaks.unit[: count // 4]
-        return peaks
+    def _search(
+        self, unit: Array, weights: Array, marginal: SampledMarginal, wide: bool
+    ) -> Expansion:
+        """The highest peaks of f_KL. Few draws serve to find them; `marginal` then values them.
 
-    def _search(self, atoms: Expansion, weights: Array) -> tuple[Expansion, float]:
-        """The peaks that a wide search finds, and the gap on the search's own draws."""
-        unit, draws = atoms.unit, min(self._draws, _MOST_SEARCH_DRAWS)
-        marginal = self._marginal(unit, weights, draws, self._seed())
-        self._flops += 50 * self._evaluator.flops * draws * len(unit) * min(len(unit), _NEIGHBOURS)
-        known, precision = np.vstack([unit, self._peaks]), self._goal.tolerance / 200
-        peaks = wide_search(self._model, marginal, self._probes, known, precision, self._rng)
-        peaks = peaks[apart(self._model, peaks.predictions, self._scale / 2)[: len(unit) + 20]]
-        self._peaks = peaks.unit
-        return peaks, peaks.value[0] - weights @ marginal.divergence(atoms.predictions)
+        Unless `wide`, this is a short climb from the last peaks and the highest of other points.
+        """
+        model, scale, tolerance = self._model, self._scale, self._goal.tolerance
+        draws = min(self._draws, 2 ** max(7, round(np.log2(_SEARCH_DRAWS / tolerance))))
+        rough = self._marginal(unit, weights, draws, self._seed())
+        self._spend((30 if wide else 6) * draws, len(unit))
+        count = len(unit) + 20
+        if wide:
+            known = np.vstack([unit, self._peaks])
+            peaks = wide_search(model, rough, self._probes, known, tolerance / 200, self._rng)
+        else:
+            others = self._rng.permutation(self._probes.unit)[: 3 * count]
+            others = np.vstack([others, mutated(model, unit, 3, scale, self._rng)])
+            starts = np.vstack([self._peaks, highest(model, rough, others, scale)[:count]])
+            peaks = climb(model, rough, starts, 6, tolerance / 30, scale)
+        rows = apart(model, peaks.predictions, scale / 2)[: 2 * count if wide else count]
+        peaks = expand(model, marginal, peaks.unit[rows])
+        peaks = peaks[np.argsort(-peaks.value, kind="stable")]
+        self._peaks = peaks.unit[: count // 2]
+        return peaks
 
     def _measure(self, unit: Array, weights: Array, peaks: Expansion) -> Solution:
         """I and the highest f_KL, from independent sets of draws that nothing was fitted to."""
