@@ -42,11 +42,11 @@ def test_information_converges_before_the_number_of_atoms():
 def test_peaks_are_sharpest_near_the_ends_of_a_line():
     model = gaussian.build(1 / 20)
     atoms = optimal_prior(model).predictions
-    grid, history = iterate(model, 1 / 400, [1000])
+    grid, history = iterate(model, 1 / 400, [10_000])
     distance, nearest = KDTree(atoms).query(grid.predictions)
     weights = history.weights[-1]
     spreads = np.sqrt(np.bincount(nearest, weights * distance**2) / np.bincount(nearest, weights))
-    assert spreads[0] < spreads[1] / 10 < spreads[2] / 10
+    assert (np.diff(spreads[:6]) > 0).all()
     assert spreads[1] < spreads[5] / 2
 
 

@@ -112,11 +112,12 @@ class AscentSolver:
 
     def _moved(self, atoms: Expansion) -> Array:
         """Steps are halved where the predictions bend away from their linear model."""
-        embed = self._model.noise.embed
+        noise = self._model.noise
         target = atoms.ascent(_STRIDE, _CAUTION)[0]
         for _ in range(4):
-            moved = embed(predict_box(self._model, target)) - embed(atoms.predictions)
-            far = np.linalg.norm(moved, axis=1) > 2 * _STRIDE
+            line = atoms.predictions + np.einsum("nd,ndm->nm", target - atoms.unit, atoms.jacobian)
+            bent = noise.embed(predict_box(self._model, target)) - noise.embed(noise.clean(line))
+            far = np.linalg.norm(bent, axis=1) > _STRIDE / 2
             if not far.any():
                 break
             target[far] = (target[far] + atoms.unit[far]) / 2

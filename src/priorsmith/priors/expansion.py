@@ -9,7 +9,7 @@ from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
 from priorsmith.priors.stencil import Stencil, predict_box
 
-_MOST_COUPLED = 10  # free coordinates whose mixed derivatives are taken
+_MOST_COUPLED = 10
 _PEAK_CURVATURE = 0.3  # of f_KL per squared noise width, assumed where only slopes are known
 _CHUNK = 4_000_000  # numbers in one batch of stencils
 
@@ -74,49 +74,50 @@ def joined(parts: list[Expansion]) -> Expansion:
 
 def expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
     d = unit.shape[1]
-    batches = -(-len(unit) * (2 * d + 1) * max(d, model.outputs) // _CHUNK)
+    batches = -(
+        -len(unit) * (2 * d + 1 + min(d, _MOST_COUPLED) ** 2 // 2) * max(d, model.outputs) // _CHUNK
+    )
     return joined([_expand(model, marginal, part) for part in np.array_split(unit, batches)])
 
 
 def _expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
-    stencil = Stencil.at(model, unit)
-    value, changes = marginal.around(stencil.predictions, stencil.nearby)
-    gradient, bend = stencil.slope(changes), stencil.bend(changes)
-    embed, identity = model.noise.embed, np.eye(unit.shape[1])
+    stencil, d = Stencil.at(model, unit), unit.shape[1]
+    i, j = _coupled_pairs(unit)
+    row, pair = np.ogrid[: len(unit), : i.shape[1]]
+    nearby = stencil.nearby
+    if i.size:
+        corners = np.repeat(unit[:, None], i.shape[1], axis=1)
+        corners[row, pair, i] += stencil.first[row, i]
+        corners[row, pair, j] += stencil.first[row, j]
+        nearby = np.concatenate([nearby, predict_box(model, corners)], axis=1)
+    value, changes = marginal.around(stencil.predictions, nearby)
+    along, across = changes[:, : 2 * d], changes[:, 2 * d :]
+    gradient, hessian = stencil.slope(along), stencil.bend(along)[:, None] * np.eye(d)
+    area = stencil.first[row, i] * stencil.first[row, j]
+    hessian[row, i, j] = hessian[row, j, i] = (across - along[row, i] - along[row, j]) / area
+
+    embed = model.noise.embed
     tangents = stencil.slope(embed(stencil.nearby) - embed(stencil.predictions)[:, None])
     fisher = tangents @ tangents.mT
     pinned = ((unit == 0) & (gradient <= 0)) | ((unit == 1) & (gradient >= 0))
     free = ~pinned & (stencil.jacobian != 0).any(axis=2)
     # Fisher's metric is singular on folds and for redundant parameters, so it gets a floor.
-    metric = _masked(fisher * (1 + 1e-6 * identity) + 0.1 * identity, free)
-    if marginal.linearised:
-        stiffness = _masked(_PEAK_CURVATURE * fisher + np.abs(bend)[:, None] * identity, free)
-        hessian, convexity = -stiffness, np.zeros(len(unit))
-    else:
-        hessian = bend[:, None] * identity + _mixed(model, marginal, unit, stencil, changes, free)
-        stiffness, convexity = _absolute(-_masked(-hessian, free), metric)
+    metric = _masked(fisher * (1 + 1e-6 * np.eye(d)) + 0.1 * np.eye(d), free)
+    stiffness, convexity = _absolute(-_masked(-hessian, free), metric)
+    if marginal.linearised:  # then the Hessian holds only the bending of the predictions
+        stiffness = _masked(stiffness + _PEAK_CURVATURE * fisher, free)
     place = (unit, stencil.predictions, stencil.jacobian)
     return Expansion(*place, value, gradient * free, free, hessian, convexity, stiffness, metric)
 
 
-def _mixed(
-    model: Model, marginal: Marginal, unit: Array, stencil: Stencil, changes: Array, free: Array
-) -> Array:
-    """The Hessian of f_KL off its diagonal, between free coordinates."""
-    hessian = np.zeros(unit.shape + unit.shape[1:])
-    count = min(int(free.sum(axis=1).max()), _MOST_COUPLED)
-    if count < 2:
-        return hessian
-    chosen = np.argsort(~free, axis=1, kind="stable")
-    i, j = (chosen[:, side] for side in np.triu_indices(count, 1))
-    row, pair = np.ogrid[: len(unit), : i.shape[1]]
-    corners = np.repeat(unit[:, None], i.shape[1], axis=1)
-    corners[row, pair, i] += stencil.first[row, i]
-    corners[row, pair, j] += stencil.first[row, j]
-    both = marginal.around(stencil.predictions, predict_box(model, corners))[1]
-    area = stencil.first[row, i] * stencil.first[row, j]
-    hessian[row, i, j] = hessian[row, j, i] = (both - changes[row, i] - changes[row, j]) / area
-    return hessian
+def _coupled_pairs(unit: Array) -> tuple[Array, Array]:
+    """(n, p) pairs of coordinates whose mixed derivatives are taken: all, if they are few, and
+    else some of those that are not on a bound."""
+    on_bound, d = unit % 1 == 0, unit.shape[1]
+    count = d if d <= 4 else min(int((~on_bound).sum(axis=1).max()), _MOST_COUPLED)
+    chosen = np.argsort(on_bound, axis=1, kind="stable")
+    first, second = np.triu_indices(count, 1)
+    return chosen[:, first], chosen[:, second]
 
 
 def _masked(matrix: Array, free: Array) -> Array:
