@@ -5,12 +5,14 @@ information reported comes from fresh simulations at the atoms.
 """
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
+from priorsmith.core.estimate import Estimate
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.learned.bound import atom_bound, without_luck
 from priorsmith.learned.proposals import first_request, refining, require_learnable, round_sizes
@@ -22,6 +24,7 @@ from priorsmith.priors.result import OptimalPrior
 from priorsmith.ratio.encoding import failed_rows
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
 
+_UNSOLVED = 0.5  # nats
 _MISFIT = 0.02  # nats, beyond three standard errors
 
 
@@ -54,12 +57,7 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
     tolerance = settings.tolerance or SAMPLED_TOLERANCE
     unmet = shortfall(tolerance, upper - bound.value, bound.error, budget, "simulations")
     failed = int(failed_rows(data).sum() + failed_rows(fresh).sum())
-    warnings = [*unmet, *failures(failed, budget)]
-    if solved.mutual_information > bound.value + 3 * bound.error + _MISFIT:
-        warnings.append(
-            f"the learnt likelihood claims {solved.mutual_information:.3f} nats, but fresh "
-            f"simulations confirm only {bound.value:.3f}: raise `simulations`"
-        )
+    warnings = (*unmet, *failures(failed, budget), *_doubts(solved, bound))
     return OptimalPrior(
         atoms=atoms,
         mutual_information=bound.value,
@@ -70,7 +68,7 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
         method="simulations",
         steps=solved.steps,
         seconds=time.perf_counter() - start,
-        warnings=tuple(warnings),
+        warnings=warnings,
         details={
             "mutual_information_is_lower_bound": True,
             "upper_bound_is_estimate": True,
@@ -81,6 +79,19 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
             "learnt_information": solved.mutual_information,
         },
     )
+
+
+def _doubts(solved: OptimalPrior, bound: Estimate) -> Iterator[str]:
+    if solved.mutual_information > bound.value + 3 * bound.error + _MISFIT:
+        yield (
+            f"the learnt likelihood claims {solved.mutual_information:.3f} nats, but fresh "
+            f"simulations confirm only {bound.value:.3f}: raise `simulations`"
+        )
+    if solved.gap > _UNSOLVED:
+        yield (
+            f"the data resolve more points than the {len(solved.atoms)} atoms that `simulations` "
+            "and `max_atoms` allow, so the capacity may be far higher"
+        )
 
 
 def require_successes(simulator: Simulator, data: Array) -> None:

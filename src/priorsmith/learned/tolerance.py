@@ -9,4 +9,5 @@ def shortfall(tolerance: float, gap: float, error: float, count: int, unit: str)
     if margin <= tolerance:
         return ()
     needed = float(f"{count * (margin / tolerance) ** 2:.1g}")
-    return (unreached(tolerance, gap, error, f"It would take about {needed:,.0f} {unit}."),)
+    advice = f"It would take about {needed:,.0f} {unit}." if needed < 1e8 else ""
+    return (unreached(tolerance, gap, error, advice),)
