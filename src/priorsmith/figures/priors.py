@@ -45,7 +45,7 @@ def draw_portrait(axes: Axes, portrait: Portrait, weights: Array, colour: str = 
     axes.scatter(
         portrait.region[:, 0],
         portrait.region[:, 1],
-        s=9,
+        s=14,
         color="0.88",
         linewidths=0,
         rasterized=True,

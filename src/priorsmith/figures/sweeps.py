@@ -61,7 +61,7 @@ def draw_scaling(axes: Axes, sweep: Sweep, style: int = 0, name: str = "") -> No
     )
     _plain_log_axis(axes, counts.max() / counts.min())
     axes.set(xlabel="number of atoms $K$", ylabel="$I$ (nats)", title=r"$I \approx \zeta \log K$")
-    axes.legend(loc="upper left", handletextpad=0.2, borderaxespad=0.1)
+    axes.legend(loc="upper left", handletextpad=0.2, frameon=True)
 
 
 @styled

@@ -8,18 +8,18 @@ from priorsmith.information.quadrature import Quadrature
 from priorsmith.information.shared_draws import SharedDraws
 from priorsmith.models.noise.base import Noise
 
-# Past three outputs a lattice has no empty parts to skip, and each node costs in full.
-_MOST_NODES_FOR_MANY_OUTPUTS = 300_000
-
 
 def sampled_evaluator(noise: Noise) -> SampledEvaluator:
     return SharedDraws(noise) if noise.normal else PooledDraws(noise)
 
 
 def choose_evaluator(
-    noise: Noise, extent: Array, wanted: str = "auto"
+    noise: Noise, extent: Array, wanted: str = "auto", budget: float = 1e9
 ) -> SummedEvaluator | SampledEvaluator:
-    """The evaluator for data from predictions that range over `extent` (n, m)."""
+    """The evaluator for data from predictions that range over `extent` (n, m).
+
+    Counts are summed if one pass over `extent` costs no more than `budget` table entries.
+    """
     if wanted == "sampled":
         return sampled_evaluator(noise)
     try:
@@ -30,7 +30,8 @@ def choose_evaluator(
                 f"`evaluator: quadrature` cannot serve: {error}. Leave `evaluator` out"
             ) from error
         return sampled_evaluator(noise)
-    lattice = quadrature.lattice
-    if wanted == "auto" and len(lattice.shape) > 3 and lattice.size > _MOST_NODES_FOR_MANY_OUTPUTS:
+    # A node in a matrix product costs about a fiftieth of an entry in a table.
+    cost = len(extent) * (quadrature.lattice.width + quadrature.lattice.size / 50)
+    if wanted == "auto" and not noise.normal and cost > budget:
         return sampled_evaluator(noise)
     return quadrature

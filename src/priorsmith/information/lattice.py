@@ -56,6 +56,8 @@ class Lattice:
         if self.size > limit:
             count = f"1e{math.log10(self.size):.1f}"
             raise NoQuadratureError(f"about {count} nodes is past the limit of {limit:,.0f}")
+        self._half = (len(rules) + 1) // 2
+        self.width = math.prod(self.shape[: self._half]) + math.prod(self.shape[self._half :])
         self.whole = tuple(slice(None) for _ in rules)
 
     def coordinates(self, predictions: Array) -> Array:
@@ -88,15 +90,13 @@ class Lattice:
             log_table = self._log_table(rule, part, points)
             tables.append(np.exp(log_table))
             entropy -= np.einsum("ni,ni->n", tables[-1], log_table)
-        half = (len(tables) + 1) // 2
+        half = self._half
         right = reduce(_outer, tables[half:]) if tables[half:] else np.ones((len(points), 1))
         return reduce(_outer, tables[:half]), right, entropy
 
     def blocks(self, points: Array, copies: int = 1) -> list[Array]:
         """Sets of neighbouring rows whose tables, `copies` times over, stay in the cache."""
-        half = (len(self.shape) + 1) // 2
-        width = math.prod(self.shape[:half]) + math.prod(self.shape[half:])
-        return list(local_blocks(points, max(1, min(400, 1_000_000 // width) // copies)))
+        return list(local_blocks(points, max(1, min(400, 1_000_000 // self.width) // copies)))
 
     def mixture(self, predictions: Array, weights: Array) -> Array:
         """p(x) on the whole lattice."""

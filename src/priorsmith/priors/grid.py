@@ -22,6 +22,8 @@ from priorsmith.settings.prior import PriorSettings
 MOST_PARAMETERS = 200
 MOST_OUTPUTS = 20_000
 _PROBE_RADIUS = 0.5  # noise widths
+_SUM_BUDGET = 3e7  # table entries in one pass over the probes; about a minute in all
+_TIGHTEST_SAMPLED = 2e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,10 @@ def spaced(model: Model, predictions: Array, radius: float, settings: PriorSetti
 def evaluator_for(
     model: Model, probes: Cover, settings: PriorSettings
 ) -> SummedEvaluator | SampledEvaluator:
-    return choose_evaluator(model.noise, probes.predictions, settings.evaluator)
+    """Dear sums give way to draws, unless the tolerance is too tight for those."""
+    tight = settings.tolerance is not None and settings.tolerance < _TIGHTEST_SAMPLED
+    budget = np.inf if tight else _SUM_BUDGET
+    return choose_evaluator(model.noise, probes.predictions, settings.evaluator, budget)
 
 
 def iterate_on_grid(model: Model, grid: Grid, settings: PriorSettings, seed: int) -> GridHistory:

@@ -11,7 +11,7 @@ from priorsmith.models.model import Model
 from priorsmith.priors.cover import scattered
 from priorsmith.priors.stencil import predict_box
 
-_POINTS = 6000
+_POINTS = 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Portrait:
 def portrait(model: Model, predictions: Array) -> Portrait:
     """One or two outputs are shown as they are, and more on the principal axes of the atoms."""
     rng, d = generator(0, "portrait"), model.space.dimension
-    count = _POINTS if model.function.vectorized and model.outputs <= 1000 else _POINTS // 10
+    count = _POINTS if model.function.vectorized and model.outputs <= 300 else 500
     region = predict_box(model, np.vstack([scattered(count, d, rng), rng.random((count, d))]))
     if model.outputs <= 2:
         labels = ("prediction",) if model.outputs == 1 else ("prediction 1", "prediction 2")

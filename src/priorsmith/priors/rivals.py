@@ -9,14 +9,14 @@ from scipy.special import softmax
 from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import child_seed, generator
-from priorsmith.information.choice import choose_evaluator, sampled_evaluator
+from priorsmith.information.choice import sampled_evaluator
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.mutual import REPLICATES, mutual_information, standard_error
 from priorsmith.information.shared_draws import SharedDraws
 from priorsmith.models.model import Model
 from priorsmith.priors.cover import cover
 from priorsmith.priors.densities import Draws, NoLogNormalPriorError, named_density
-from priorsmith.priors.grid import require_solvable
+from priorsmith.priors.grid import evaluator_for, require_solvable
 from priorsmith.priors.jeffreys import NoJeffreysPriorError, box_rule
 from priorsmith.priors.nml import nml
 from priorsmith.priors.peaks import apart, climb, highest
@@ -47,9 +47,7 @@ class _Scorer:
     def __init__(self, model: Model, settings: PriorSettings, seed: int) -> None:
         self._model, self._settings, self._seed = model, settings, seed
         self._probes = cover(model, 0.5, 3000, generator(seed, "cover"))
-        self._evaluator = choose_evaluator(
-            model.noise, self._probes.predictions, settings.evaluator
-        )
+        self._evaluator = evaluator_for(model, self._probes, settings)
 
     def score(self, name: str) -> RivalScore:
         model, seed = self._model, child_seed(self._seed, name)
