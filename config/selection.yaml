@@ -18,7 +18,7 @@ studies:
         upper: {fix: {theta_1: 1}}                # k₁ = 0
         lower_left: {fix: {theta_2: 0}}           # k₂ = ∞
         lower_right: {tie: [[theta_1, theta_2]]}  # k₁ = k₂
-        one_point: {fix: {theta_1: 0.85, theta_2: 0.35}}  # nowhere special
+        one_point: {fix: {theta_1: 0.95, theta_2: 0.5}}  # nowhere special
 
   one_measurement:
     model: {builtin: gaussian, args: {sigma: 1/10}}  # y = θ in [0, 1]

@@ -73,6 +73,22 @@ def test_every_score_of_a_segment_and_of_its_ends():
     assert selection.verdict()[0] == "The evidence, NML and BIC prefer 'full'."
 
 
+def test_a_point_at_a_time_model_gets_the_same_scores_from_few_calls():
+    calls = []
+
+    def one_point(theta):
+        calls.append(theta)
+        return 20 * theta[0] * np.exp(-theta[1] * TIMES)
+
+    batched = decay(Poisson(), 20)
+    single = Model(one_point, batched.space, Poisson(), vectorized=False)
+    rows = [select_model(m, {"full": Candidate()}, [11, 6, 0])["full"] for m in (batched, single)]
+    for column, score in rows[1].scores.items():
+        other = rows[0].scores[column]
+        assert abs(score.value - other.value) < 3 * np.hypot(score.error, other.error) + 1e-6 < 0.3
+    assert len(calls) < 80_000
+
+
 def test_a_disagreement_is_said_plainly():
     candidates = {"free": Candidate(), "half": Candidate(fix={"theta": 0.5})}
     verdict = select_model(gaussian.build(0.1), candidates, [0.6]).verdict()
@@ -123,6 +139,14 @@ def test_a_winner_that_does_not_fit_is_flagged():
     assert "no candidate fits" in selection.warnings[0]
 
 
+def test_sparse_counts_that_fit_are_not_flagged():
+    model = Model(lambda theta: np.repeat(theta, 10_000, axis=1), {"rate": (0.5, 2)}, Poisson())
+    counts = np.random.default_rng(0).poisson(1.3, 10_000)
+    selection = select_model(model, {"true": Candidate(fix={"rate": 1.3})}, counts)
+    assert selection["true"].fit.chi_squared > 10_000 + 6 * np.sqrt(20_000)
+    assert not selection.warnings
+
+
 def test_a_bounded_evidence_gives_a_bounded_factor():
     scores = {"a": Estimate(0, 0, "classifier"), "b": Estimate(-6.2, 0, "classifier", "<")}
     absent = dict.fromkeys(["mutual_information", "log_nml_normalizer"], Estimate.missing("why"))
@@ -136,6 +160,7 @@ def test_a_bounded_evidence_gives_a_bounded_factor():
     [
         (decay(), [0.5, 0.45, 0.0]),
         (decay(Poisson(), 20), [11, 6, 0]),
+        (decay(Gaussian(1e-4)), [0.48522, 0.29430, 0.03983]),  # a close-up
         (bernoulli.build(12), [5]),
     ],
 )

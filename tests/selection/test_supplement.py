@@ -7,9 +7,14 @@ import pytest
 from scipy import stats
 
 from priorsmith.figures.paper_selection import PANEL_A, PANEL_B, fig_s1, fig_s2
+from priorsmith.information.mutual import mutual_information
+from priorsmith.models.builtin import exponentials
 from priorsmith.pipeline.plan import ROOT, read_settings
+from priorsmith.priors.grid import make_grid
 from priorsmith.selection.assess import assess
+from priorsmith.selection.candidate import Candidate
 from priorsmith.selection.maps import preference_maps
+from priorsmith.settings.prior import PriorSettings
 from priorsmith.study.build import build_model
 from priorsmith.study.candidates import build_candidates
 
@@ -45,6 +50,15 @@ def test_eq_s3(name):
     tolerance = 1e-6 if name == "optimal" else 1e-4
     assert entry.information.value == pytest.approx(information, abs=tolerance)
     assert np.exp(entry.log_nml_normalizer.value) == pytest.approx(normalizer, abs=1e-3)
+
+
+def test_priors_with_more_weight_on_the_boundary_come_nearer_the_published_full_score():
+    model = exponentials.build()
+    flat_in_theta = assess(model, {"flat": Candidate("given")}).entries[0].information
+    spacings = PriorSettings(grid={"spacing": 1 / 100, "boundary_spacing": 1 / 200})
+    grid = make_grid(exponentials.build(sigma=1 / 50), spacings, 0).predictions
+    assert flat_in_theta.value == pytest.approx(1.1785, abs=1e-3)
+    assert 1.2 < mutual_information(model.noise, grid, np.ones(len(grid))).value < 1.296
 
 
 def test_the_curves_of_fig_s2a_have_their_closed_forms():

@@ -78,6 +78,7 @@ def label_plane(panels: Sequence[Axes], maps: Maps) -> None:
     for axes in panels:
         axes.set(xlabel=names[0], xlim=maps.axes[0][[0, -1]], ylim=maps.axes[1][[0, -1]])
         axes.set_box_aspect(1)
+        axes.locator_params(axis="x", nbins=4)
         axes.spines[:].set_visible(True)
         if maps.observation is not None:
             axes.plot(*maps.observation, "*", color="black", markeredgecolor="white", markersize=11)
@@ -102,7 +103,7 @@ def draw_densities(axes: Axes, maps: Maps, criterion: str, colours: Colours) -> 
                 maps.axes[0], np.exp(layer.scores[criterion]), label=text(layer.name), **style
             )
     axes.set_ylabel("$p(x \\mid d)$" if criterion == "log_evidence" else "$p_d^\\mathrm{NML}(x)$")
-    axes.margins(y=0)
+    axes.margins(y=0.02)
 
 
 def draw_strips(axes: Axes, maps: Maps, colours: Colours, labels: Mapping[str, str]) -> None:

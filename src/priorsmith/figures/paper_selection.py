@@ -1,6 +1,7 @@
 """Figs. S1 and S2 of Mattingly et al. (2018), after the supplement's text and captions."""
 
 import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure, SubFigure
 
 from priorsmith.figures.maps import (
@@ -11,11 +12,12 @@ from priorsmith.figures.maps import (
     draw_strips,
     label_plane,
 )
-from priorsmith.figures.style import styled
+from priorsmith.figures.style import COLOURS, styled
 from priorsmith.selection.preferences import Maps
 
-PANEL_A = ("full", "optimal", "corners")
-PANEL_B = ("full", "upper", "lower_left", "lower_right", "one_point")
+# Each panel's candidates, and their places in the palette.
+PANEL_A = {"full": 0, "optimal": 1, "corners": 2}
+PANEL_B = {"full": 0, "upper": 3, "lower_left": 2, "lower_right": 5, "one_point": 6}
 
 
 @styled
@@ -25,7 +27,7 @@ def fig_s1(plane: Maps) -> Figure:
     for part, letter, names in zip(
         figure.subfigures(2, squeeze=False)[:, 0], "AB", (PANEL_A, PANEL_B), strict=True
     ):
-        draw_row(part, plane.among(names), colours_of(plane))
+        draw_row(part, plane.among(names), {name: COLOURS[i] for name, i in names.items()})
         _letter(part, letter)
     return figure
 
@@ -50,16 +52,15 @@ def _one_output(part: SubFigure, line: Maps) -> None:
         draw_densities(curves, line, criterion, colours)
         curves.set_title(title)
         draw_strips(strip, line, colours, {criterion: "preferred"})
-    panels[0, 0].legend(loc="upper center", ncols=3)
+    panels[0, 0].legend(loc="upper center")
 
 
 def _nml_on_the_plane(part: SubFigure, plane: Maps) -> None:
     panels = part.subplots(1, len(plane.layers), sharex=True, sharey=True)
     densities = [np.exp(layer.scores["log_nml"].T) for layer in plane.layers]
+    scale = PowerNorm(0.6, 0, np.max(densities))
     for axes, layer, density in zip(panels, plane.layers, densities, strict=True):
-        mesh = axes.pcolormesh(
-            *plane.axes, density, vmin=0, vmax=np.max(densities), cmap="Blues", rasterized=True
-        )
+        mesh = axes.pcolormesh(*plane.axes, density, norm=scale, cmap="Blues", rasterized=True)
         draw_outline(axes, plane, plane.layers[0], "black")
         axes.set_title(f"{layer.name}, $Z$ = {np.exp(layer.complexity):.3f}")
     label_plane(list(panels), plane)

@@ -29,6 +29,7 @@ class Model:
         self.function = UserFunction(predict, dict(args or {}), vectorized)
         self.space = as_space(parameters)
         self.noise = noise
+        self.costly = not vectorized  # solvers then ask for fewer predictions
         self._outputs: int | None = None
 
     def __repr__(self) -> str:

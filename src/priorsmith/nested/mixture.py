@@ -9,6 +9,7 @@ from priorsmith.core.arrays import Array
 
 MAX_COMPONENTS = 100
 SPLIT_COST = 4.0  # nats that a split must gain, for having been chosen among many
+_CACHED = 200_000  # numbers worked on at a time
 EDGE = 2.0**-53  # the cube's faces are this far from the nearest point that is used
 
 
@@ -55,6 +56,8 @@ class Mixture:
     def log_components(self, points: Array) -> Array:
         """(n, d) -> (K, n), the log of each component's weight times its density."""
         dimension = points.shape[1]
+        if len(points) > 256 and len(points) * self.means.size > _CACHED:
+            return np.hstack([self.log_components(half) for half in np.array_split(points, 2)])
         white = self.whiteners @ (np.ascontiguousarray(points.T) - self.means[:, :, None])
         squares = np.einsum("kin,kin->kn", white, white)
         log_scale = np.log(self.weights) + np.log(self.whiteners.diagonal(0, 1, 2)).sum(axis=1)

@@ -16,7 +16,7 @@ from priorsmith.information.geometry import principal_frame
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.priors.small_noise import asymptotic_log_normalizer
-from priorsmith.priors.support import Support, affordable, log_marginal
+from priorsmith.priors.support import Support, affordable, log_marginal, some_rows
 
 METHODS = ("auto", "summed", "sampled", "asymptotic")
 _STEPS = 0.01 * 1.25 ** np.arange(20)  # in noise widths, up to 0.7
@@ -90,8 +90,11 @@ class _Rules:
             self.low, self.high = noise.reach(support.predictions)
         else:
             embedded = noise.embed(support.predictions)
-            self.frame = principal_frame(embedded[:: -(-embedded.size // 200_000)], thinnest=1e-5)
+            self.frame = principal_frame(some_rows(embedded), thinnest=1e-5)
             inside = self.frame(embedded)
+            strays = embedded - self.frame.origin - inside @ self.frame.axes.T
+            if np.abs(strays).max() > 1e-3:  # the rows that were left out add directions
+                self.limit = 0
             self.noise = Gaussian(1.0)
             self.low, self.high = inside.min(axis=0) - _REACH, inside.max(axis=0) + _REACH
 
@@ -114,7 +117,11 @@ class _Rules:
 
 def _draws(support: Support) -> int:
     count = 8192 if support.continuous else int(np.clip(2e7 / len(support.points), 4096, 65536))
-    return affordable(support.model, count)
+    return (
+        affordable(support.model, count)
+        if support.continuous or support.model.outputs > 100
+        else count
+    )
 
 
 def _sampled(support: Support, seed: int) -> NML:
@@ -128,7 +135,7 @@ def _sampled(support: Support, seed: int) -> NML:
         weights = _even_weights(model.noise.embed(centres))
         chosen = WeightedPoints((), centres, weights).resample(size, rng)
         data = model.noise.sample(chosen, rng)
-        points, log_terms = support.best_fits(data)
+        points, log_terms = support.best_fits(data, tolerance=1e-4)
         log_terms -= log_marginal(model.noise, data, centres, weights)
         centres = np.vstack([centres, model.predict(points)])
     shares = softmax(log_terms)

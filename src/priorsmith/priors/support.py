@@ -32,7 +32,7 @@ class Support:
         self.points = atoms
         self.predictions = model.predict(atoms)
 
-    def best_fits(self, data: Array) -> tuple[Array, Array]:
+    def best_fits(self, data: Array, tolerance: float = 1e-6) -> tuple[Array, Array]:
         """(n, m) data -> their most likely points (n, d), and the log-likelihoods there."""
         tables = likelihood_tables(self.model.noise, data, self.predictions)
         nearest, values = map(
@@ -40,16 +40,22 @@ class Support:
         )
         if not self.continuous:
             return self.points[nearest], values
+        tolerance = max(tolerance, 1e-3 * self.model.costly)
         # A start exactly on a fold has no slope across it, so each moves a little to the inside.
         starts = self.points[nearest] + 1e-3 * (self.points[-1] - self.points[nearest])
-        points, climbed = local_fits(self.model, data, starts, tolerance=1e-6, iterations=30)
+        points, climbed = local_fits(self.model, data, starts, tolerance=tolerance, iterations=30)
         better = climbed > values
         return np.where(better[:, None], points, self.points[nearest]), np.maximum(climbed, values)
 
 
 def affordable(model: Model, count: int) -> int:
-    """`count` points, or down to an eighth as many for a model with hundreds of outputs."""
-    return count >> int(np.clip(np.log2(model.outputs / 100), 0, 3))
+    """`count` points, or down to an eighth as many for a costly model or hundreds of outputs."""
+    return count >> (3 if model.costly else int(np.clip(np.log2(model.outputs / 100), 0, 3)))
+
+
+def some_rows(matrix: Array) -> Array:
+    """Evenly spaced rows, few enough for a quick singular value decomposition."""
+    return matrix[:: 1 + len(matrix) // max(200_000 // matrix.shape[1], 100)]
 
 
 def likelihood_tables(noise: Noise, data: Array, predictions: Array) -> Iterator[Array]:

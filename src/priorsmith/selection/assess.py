@@ -9,15 +9,21 @@ from priorsmith.core.points import WeightedPoints
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
-from priorsmith.priors.jeffreys import NoJeffreysPriorError, jeffreys_prior
+from priorsmith.priors.jeffreys import NoJeffreysPriorError
 from priorsmith.priors.nml import nml
 from priorsmith.priors.optimal import OptimalPrior, optimal_prior
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.selection.candidate import Candidate, Restriction, naming
-from priorsmith.selection.information import Cloud, information_of_density, information_of_points
+from priorsmith.selection.information import (
+    Cloud,
+    affordable_jeffreys,
+    information_of_density,
+    information_of_points,
+)
 from priorsmith.settings.select import MAX_CANDIDATES
 
 Candidates = Mapping[str, Candidate[Model]]
+MAX_OUTPUTS = 100_000
 _PRIOR_NAMES = {"jeffreys": "Jeffreys prior", "given": "given prior", "optimal": "optimal prior"}
 
 
@@ -82,6 +88,7 @@ def assess(
 def check_candidates(model: Model, candidates: Candidates) -> None:
     """Refuse, at once, candidates that do not fit their model or the data."""
     require_within(len(candidates), MAX_CANDIDATES, "candidates")
+    require_within(model.outputs, MAX_OUTPUTS, "data for `select`", "Bin them first.")
     for name, candidate in candidates.items():
         own = candidate.model or model
         with naming(name):
@@ -138,7 +145,7 @@ def _continuous(
     jeffreys = None
     if prior == "jeffreys":
         try:
-            jeffreys = jeffreys_prior(model, seed=seed)
+            jeffreys = affordable_jeffreys(model, seed=seed)
         except NoJeffreysPriorError as error:
             missing = Estimate.missing(f"{error}; use `prior: given`")
             return replace(entry, information=missing, log_volume=missing), ()

@@ -111,7 +111,9 @@ class Restriction:
         def restricted(free: Array) -> Array:
             return model.predict(self.expand(free))
 
-        return Model(restricted, self.space, model.noise)
+        part = Model(restricted, self.space, model.noise)
+        part.costly = model.costly
+        return part
 
     def describe(self) -> str:
         fixed = [f"{name} = {value:g}" for name, value in self.fix.items()]

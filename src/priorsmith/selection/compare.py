@@ -11,8 +11,10 @@ from scipy.special import logsumexp
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.progress import progress
+from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.priors.optimal import OptimalPrior
+from priorsmith.priors.support import affordable
 from priorsmith.selection.assess import Assessed, Assessment, Candidates, assess
 from priorsmith.selection.candidate import naming
 from priorsmith.selection.evidence import evidence
@@ -20,7 +22,7 @@ from priorsmith.selection.fit import Fit, best_fit, fit_at, log_likelihoods
 from priorsmith.selection.table import Row, Selection, bic, empty_cells
 from priorsmith.settings.select import SelectSettings
 
-POOR_FIT = 6.0  # standard deviations of χ² above its mean
+POOR_FIT = 4.5  # standard deviations
 
 
 def select_model(
@@ -52,7 +54,7 @@ def compare(
     """Add the scores of `observation`, if there is one, to those of `assess`."""
     data = None if observation is None else model.checked_observation(observation)
     bic_m = settings.bic_m or model.outputs
-    rows, warnings = [], list(assessment.warnings)
+    rows, fits, warnings = [], [], list(assessment.warnings)
     with progress("evidence", len(assessment.entries), "candidate") as bar:
         for entry in assessment.entries:
             scores = {
@@ -69,11 +71,12 @@ def compare(
                 scores |= _penalised(entry, fit, bic_m)
                 warnings += [f"'{entry.name}': {note}" for note in notes]
                 if fit is not None:
+                    fits.append((restricted, fit))
                     point = restriction.expand(fit.point[None])[0]
                     fit = replace(fit, names=restriction.full.names, point=point, rivals=None)
             rows.append(Row(entry.name, entry.description, entry.dimension, scores, fit))
             bar.update()
-    warnings += [*empty_cells(tuple(rows)), *_none_fits(rows)]
+    warnings += [*empty_cells(tuple(rows)), *_none_fits(fits, seed)]
     return Selection(tuple(rows), data, bic_m, tuple(warnings))
 
 
@@ -114,15 +117,22 @@ def _penalised(entry: Assessed, fit: Fit | None, bic_m: float) -> dict[str, Esti
     }
 
 
-def _none_fits(rows: list[Row]) -> list[str]:
+def _fits_the_noise(model: Model, fit: Fit, seed: int) -> bool:
+    """Whether χ² is within reach of its values on data simulated from the fit.
+
+    For sparse counts its mean is not the number of data. Its cube root is nearly normal.
+    """
+    predictions = np.repeat(model.predict(fit.point[None]), affordable(model, 512), axis=0)
+    simulated = model.noise.sample(predictions, generator(seed, "misfit"))
+    roots = np.cbrt((model.noise.residuals(simulated, predictions) ** 2).sum(axis=1))
+    return bool(np.cbrt(fit.chi_squared) <= roots.mean() + POOR_FIT * roots.std() + 1e-3)
+
+
+def _none_fits(fits: list[tuple[Model, Fit]], seed: int) -> list[str]:
     """A ranking says nothing of whether even its winner describes the data."""
-    fits = [row.fit for row in rows if row.fit]
-    if not fits:
+    if not fits or any(_fits_the_noise(model, fit, seed) for model, fit in fits):
         return []
-    least, count = min(fit.chi_squared for fit in fits), len(fits[0].residuals)
-    # Wilson and Hilferty: the cube root of χ² / m is nearly normal.
-    if ((least / count) ** (1 / 3) - 1 + 2 / (9 * count)) * math.sqrt(4.5 * count) < POOR_FIT:
-        return []
+    least, count = min(fit.chi_squared for _, fit in fits), fits[0][0].outputs
     return [
         f"no candidate fits within the noise (the least χ² is {least:.4g} for {count} data), so "
         "the scores overstate how sure the choice is"

@@ -18,6 +18,7 @@ from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
 from priorsmith.nested.integrate import integrate
 from priorsmith.priors.fisher import log_jeffreys_density
+from priorsmith.priors.support import affordable
 from priorsmith.selection.fit import log_likelihoods
 from priorsmith.selection.linear import LinearPart, gaussian_stand_in, linear_parameters
 from priorsmith.selection.ordering import Ordering
@@ -116,7 +117,9 @@ def _quadrature(part: LinearPart, tilt: Tilt | None, peaks: Array | None) -> Evi
         return None
     peak = part.model.log_likelihood(part.data, peaks).max()
     totals = []
-    for count in _NODES[space.dimension - 1]:
+    for count in np.array(_NODES[space.dimension - 1]) // (
+        3 if affordable(part.model, 4) < 2 else 1
+    ):
         angles = (
             np.pi
             * (np.indices([count] * space.dimension).reshape(space.dimension, -1).T + 0.5)
@@ -169,13 +172,14 @@ def _sampled(
         posterior = replace(points, points=part.space.from_unit(points.points))
         return Evidence(estimate, posterior, run.warnings), 0.0
     rng = generator(seed, "evidence")
-    unit = points.resample(_REWEIGHTED, rng)
+    count = affordable(part.model, _REWEIGHTED)
+    unit = points.resample(count, rng)
     theta, log_weights = part.complete(unit, rng)
     log_weights += (tilt(theta) if tilt else 0) - log_guide(unit)
     weights = softmax(log_weights)
-    repeats = 1 + (_REWEIGHTED / points.effective_sample_size if part.others else 0)
-    added = math.sqrt(max(weights @ weights - 1 / _REWEIGHTED, 0) * repeats)
-    value = run.log_evidence + float(logsumexp(log_weights)) - math.log(_REWEIGHTED)
+    repeats = 1 + (count / points.effective_sample_size if part.others else 0)
+    added = math.sqrt(max(weights @ weights - 1 / count, 0) * repeats)
+    value = run.log_evidence + float(logsumexp(log_weights)) - math.log(count)
     method = run.method if part.others else "importance sampling"
     method += ", linear parameters integrated out" if part.columns else ""
     estimate = Estimate(value, math.hypot(run.log_evidence_error, added, _ROUNDING), method)

@@ -6,18 +6,16 @@ from numpy.typing import ArrayLike
 from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
-from priorsmith.information.geometry import principal_frame
-from priorsmith.models.counts import Counts
+from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.priors.support import Support, affordable, log_marginal
 from priorsmith.selection.assess import Assessed, Assessment, Candidates
+from priorsmith.selection.fit import best_fit
+from priorsmith.selection.plane import Plane
 from priorsmith.selection.preferences import Layer, Maps
 from priorsmith.selection.table import bic, simplicity
 
-_WORK = 300_000  # pixels × outputs × parameters, for one candidate's fits
-_SIDES = (15, 241)
-_LINE = 801
-_MARGIN = 2.5  # noise widths around the predictions
+_REFITS = 3
 
 
 def preference_maps(
@@ -34,12 +32,14 @@ def preference_maps(
     entries = assessment.entries
     supports = [_support(entry, entry.restricted(model, candidates)[1], seed) for entry in entries]
     means = [support.model.noise.mean(support.predictions) for support in supports]
-    plane = _Plane(model, means, observed, max([1, *(entry.dimension for entry in entries)]))
+    costs = [max(e.dimension, len(e.cloud.weights) // 1000 if e.cloud else 0, 1) for e in entries]
+    plane = Plane(model, means, observed, max(costs))
     bic_m = bic_m or model.outputs
     layers = []
     with progress("maps", len(entries), "candidate") as bar:
-        for entry, support, mean in zip(entries, supports, means, strict=True):
-            layers.append(_layer(entry, support, plane, plane.place(mean), bic_m))
+        for entry, support in zip(entries, supports, strict=True):
+            fits = _best_fits(entry, support, plane, observed, seed)
+            layers.append(_layer(entry, support, plane, fits, bic_m))
             bar.update()
     place = None if observed is None else plane.place(observed)
     return Maps(plane.axes, model.outputs > 2, tuple(layers), place, bic_m)
@@ -53,50 +53,30 @@ def _support(entry: Assessed, model: Model, seed: int) -> Support:
     return Support(model, seed=seed)
 
 
-class _Plane:
-    """A regular grid of `data`: all of the data space, or a slice through the observation."""
-
-    def __init__(self, model: Model, means: list[Array], observed: Array | None, cost: int) -> None:
-        noise, outputs = model.noise, model.outputs
-        width = _noise_width(model)
-        self._origin, self._to_map, to_data = np.zeros(outputs), np.eye(outputs), np.eye(outputs)
-        margin = _MARGIN * width
-        if outputs > 2:
-            picks = np.arange(600 // len(means))
-            pooled = np.vstack([mean[picks * len(mean) // len(picks)] for mean in means])
-            axes = principal_frame(pooled / width, most=2).axes
-            self._origin = pooled.mean(axis=0) if observed is None else observed
-            self._to_map, to_data, margin = (
-                axes / width[:, None],
-                axes.T * width,
-                np.full(2, _MARGIN),
-            )
-        places = self.place(np.vstack(means if observed is None else [*means, observed]))
-        side = int(np.clip(np.sqrt(_WORK / (outputs * cost)), *_SIDES)) if outputs > 1 else _LINE
-        self.axes = tuple(np.linspace(places.min(0) - margin, places.max(0) + margin, side).T)
-        if isinstance(noise, Counts) and outputs <= 2:
-            self.axes = tuple(np.unique(axis.round().clip(0, noise.most)) for axis in self.axes)
-        self.shape = tuple(map(len, self.axes))
-        grid = np.stack(np.meshgrid(*self.axes, indexing="ij"), axis=-1)
-        self.data = self._origin + grid.reshape(-1, len(self.axes)) @ to_data
-        if isinstance(noise, Counts):
-            self.data = self.data.clip(0, noise.most)
-
-    def place(self, data: Array) -> Array:
-        return (data - self._origin) @ self._to_map
-
-
-def _noise_width(model: Model) -> Array:
-    """(m,) each output's standard deviation, over the model's range."""
-    rng = generator(0, "width")
-    predictions = model.predict(model.space.sample(affordable(model, 2048), rng))
-    width = (model.noise.sample(predictions, rng) - model.noise.mean(predictions)).std(axis=0)
-    return np.where(width > 0, width, 1)
-
-
-def _layer(entry: Assessed, support: Support, plane: _Plane, places: Array, bic_m: float) -> Layer:
-    noise = support.model.noise
+def _best_fits(
+    entry: Assessed, support: Support, plane: Plane, observed: Array | None, seed: int
+) -> tuple[Array, Array]:
+    """Each pixel's best fit. Where the noise is small, one climb may end on a false peak."""
+    model = support.model
+    if plane.close_up and support.continuous and observed is not None:
+        start = best_fit(model, observed, seed=seed).point
+        return local_fits(model, plane.data, np.tile(start, (len(plane.data), 1)))
     points, best = support.best_fits(plane.data)
+    rng, pixels = generator(seed, "refit"), np.arange(len(best)).reshape(plane.shape)
+    for _ in range(_REFITS if support.continuous and not (entry.cloud or model.costly) else 0):
+        shifts = rng.choice([-3, -2, -1, 1, 2, 3], pixels.ndim)
+        neighbours = np.roll(pixels, shifts, range(pixels.ndim)).ravel()
+        moved, values = local_fits(model, plane.data, points[neighbours], tolerance=1e-4)
+        better = values > best
+        points[better], best[better] = moved[better], values[better]
+    return points, best
+
+
+def _layer(
+    entry: Assessed, support: Support, plane: Plane, fits: tuple[Array, Array], bic_m: float
+) -> Layer:
+    noise, best, fitted = support.model.noise, fits[1], support.model.predict(fits[0])
+    shown = fitted if plane.close_up and support.continuous else support.predictions
     scores = {"bic": bic(best, entry.dimension, bic_m)}
     if entry.log_nml_normalizer.exists:
         scores["log_nml"] = best - entry.log_nml_normalizer.value
@@ -105,7 +85,7 @@ def _layer(entry: Assessed, support: Support, plane: _Plane, places: Array, bic_
         scores["log_evidence"] = log_marginal(noise, plane.data, cloud.predictions, cloud.weights)
     elif entry.information.exists:  # Laplace's method, with the prior's mean Occam factor
         scores["log_evidence"] = best - entry.information.value - entry.dimension / 2
-    distance = np.linalg.norm(noise.residuals(plane.data, support.model.predict(points)), axis=1)
+    distance = np.linalg.norm(noise.residuals(plane.data, fitted), axis=1)
     return Layer(
         entry.name,
         entry.dimension,
@@ -113,6 +93,6 @@ def _layer(entry: Assessed, support: Support, plane: _Plane, places: Array, bic_
         {column: values.reshape(plane.shape) for column, values in scores.items()},
         entry.cloud is None and entry.information.exists,
         distance.reshape(plane.shape),
-        places,
+        plane.place(noise.mean(shown)),
         None if entry.atoms is None else entry.atoms.weights,
     )

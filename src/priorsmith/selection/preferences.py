@@ -1,6 +1,6 @@
 """Candidates' scores over a line or a plane of possible data, and which is preferred where."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,7 +40,7 @@ class Maps:
         pixels = " × ".join(str(len(axis)) for axis in self.axes)
         return f"Maps({', '.join(layer.name for layer in self.layers)}; {pixels} pixels)"
 
-    def among(self, names: Sequence[str]) -> "Maps":
+    def among(self, names: Iterable[str]) -> "Maps":
         """The same maps with only these candidates in the contest."""
         layers = {layer.name: layer for layer in self.layers}
         return replace(self, layers=tuple(layers[name] for name in names))
