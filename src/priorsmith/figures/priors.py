@@ -169,6 +169,6 @@ def _draw_atom_table(axes: Axes, points: WeightedPoints, space: Space) -> None:
 
 def label_parameters(axes: Axes, names: tuple[str, ...]) -> None:
     shown = range(0, len(names), -(-len(names) // _MOST_ROWS))
-    crowded = sum(map(len, names)) > 36
+    crowded = sum(map(len, names)) > 24
     labels = [text(names[i]) for i in shown]
     axes.set_xticks(shown, labels, rotation=90 * crowded, fontsize=7 if len(names) > 12 else 9)

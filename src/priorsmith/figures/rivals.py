@@ -59,7 +59,7 @@ def swept_rivals_figure(sweep: Sweep) -> Figure:
     panels[0].set_ylim(bottom=0)
     if panels[1].get_ylim()[1] > 20:
         panels[1].set_yscale("symlog", linthresh=1, linscale=0.5)
-        panels[1].set_ylim(bottom=-0.1)
+        panels[1].set_ylim(-0.1, 1.5 * panels[1].get_ylim()[1])
         panels[1].yaxis.set_major_formatter("{x:g}")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
     show_warnings(figure, sweep.warnings)

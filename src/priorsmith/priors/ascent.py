@@ -173,22 +173,13 @@ class AscentSolver:
         draws = min(2 * self._draws, self._evaluator.most_draws(atoms if focus is None else focus))
         rows: list[Array] = []
         while True:
-            marginals = (
-                self._marginal(unit, weights, draws, self._seed(), focus) for _ in range(REPLICATES)
-            )
-            rows += [marginal.divergence(points) for marginal in marginals]
-            values = np.array(rows)
-            information, top = (
-                values[:, : len(unit)] @ weights,
-                np.argsort(-values.mean(axis=0))[:8],
-            )
-            bound = values[:, top[0]].mean()
-            error = np.hypot(
-                np.sqrt(np.mean(standard_error(values[:, top]) ** 2)), standard_error(information)
-            )
-            enough = error < max(self._goal.tolerance, bound - information.mean()) / 10
+            for _ in range(REPLICATES):
+                marginal = self._marginal(unit, weights, draws, self._seed(), focus)
+                rows.append(marginal.divergence(points))
+            information, bound, error = _averaged(np.array(rows), weights)
+            enough = error < max(self._goal.tolerance, bound - information) / 10
             if enough or len(rows) >= _MOST_REPLICATES or self._exhausted():
-                return Solution(unit, weights, information.mean(), bound, float(error), self._steps)
+                return Solution(unit, weights, information, bound, error, self._steps)
 
     def _grown(
         self, atoms: Expansion, weights: Array, peaks: Expansion, excess: float
@@ -201,6 +192,15 @@ class AscentSolver:
         added = peaks[rows[: max(self._goal.max_atoms - len(weights), 0)]]
         weights = np.append(weights, 0.3 * (np.exp(-information) - np.exp(-added.value)))
         return np.vstack([atoms.unit, added.unit]), weights / weights.sum()
+
+
+def _averaged(values: Array, weights: Array) -> tuple[float, float, float]:
+    """I, the highest f_KL and the gap's error, from replicates of f_KL at the atoms and peaks."""
+    information, means = values[:, : len(weights)] @ weights, values.mean(axis=0)
+    # Few replicates give a rough error, so those of the highest points are pooled.
+    variance = np.mean(standard_error(values[:, np.argsort(-means)[:8]]) ** 2)
+    error = np.sqrt(variance + standard_error(information) ** 2)
+    return float(information.mean()), float(means.max()), float(error)
 
 
 def reweighted(overlap: Array, values: Array, weights: Array, crumb: float) -> Array:

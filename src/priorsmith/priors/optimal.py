@@ -13,6 +13,7 @@ from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.models.model import Model
 from priorsmith.priors.ascent import AscentSolver
+from priorsmith.priors.effective import effective_model
 from priorsmith.priors.grid import (
     Grid,
     GridHistory,
@@ -57,9 +58,10 @@ def refine_atoms(
     unit = _onto_faces(model, solution.unit)
     order = np.lexsort(unit.round(9).T[::-1])
     theta = model.space.from_box(unit[order])
+    atoms = WeightedPoints(model.space.names, theta, solution.weights[order])
     converged = bool(solution.margin <= goal.tolerance)
     return OptimalPrior(
-        atoms=WeightedPoints(model.space.names, theta, solution.weights[order]),
+        atoms=atoms,
         mutual_information=max(float(solution.information), 0.0),
         upper_bound=max(float(solution.bound), 0.0),
         standard_error=float(solution.standard_error),
@@ -70,6 +72,7 @@ def refine_atoms(
         seconds=grid.seconds + history.seconds + time.perf_counter() - start,
         predictions=model.predict(theta),
         warnings=() if converged else (_shortfall(solution, goal),),
+        details={"mean_free_parameters": effective_model(atoms, model.space).mean_free},
     )
 
 

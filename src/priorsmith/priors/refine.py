@@ -48,25 +48,28 @@ class NewtonSolver:
         self._steps, self._refinements, self._rule_error = 0, 0, 0.0
 
     def solve(self, unit: Array, weights: Array) -> Solution:
-        goal = self._goal
-        full = _Effort(goal.steps, 120, 40)
-        solution = self._converge(unit, weights, goal.tolerance, full)
-        if solution.margin > goal.tolerance:
+        tolerance, full = self._goal.tolerance, _Effort(self._goal.steps, 120, 40)
+        first = self._converge(unit, weights, tolerance, full)
+        if first.margin > tolerance:
+            return first
+        tidied = self._tidied(first)
+        if tidied.margin <= tolerance:
+            return tidied
+        if tidied.information <= first.bound and self._steps >= self._goal.steps:
+            return first
+        # The second search may have found a peak that the first missed, so its bound is in doubt.
+        return self._converge(tidied.unit, tidied.weights, tolerance, full)
+
+    def _tidied(self, solution: Solution) -> Solution:
+        unit, weights = solution.unit, solution.weights
+        finest = min(_POLISHED_GAP + 2 * self._rule_error, self._goal.tolerance)
+        if len(weights) <= _POLISHED_ATOMS:
+            polished = solution.margin <= finest
+            return solution if polished else self._converge(unit, weights, finest, _POLISH)
+        heavy = weights > _CRUMB * np.median(weights)
+        if heavy.all():
             return solution
-        finest = _POLISHED_GAP + 2 * self._rule_error
-        if len(solution.weights) <= _POLISHED_ATOMS and solution.margin > finest:
-            polished = self._converge(solution.unit, solution.weights, finest, _POLISH)
-            solution = polished
-            if polished.margin > goal.tolerance:  # it found a peak that the first search missed
-                solution = self._converge(polished.unit, polished.weights, goal.tolerance, full)
-        heavy = solution.weights > _CRUMB * np.median(solution.weights)
-        if not heavy.all() and solution.margin > 100 * finest:
-            swept = self._converge(
-                solution.unit[heavy], solution.weights[heavy], goal.tolerance, _SWEEP
-            )
-            if swept.margin <= goal.tolerance and swept.weights.min() > solution.weights.min():
-                return swept
-        return solution
+        return self._converge(unit[heavy], weights[heavy], self._goal.tolerance, _SWEEP)
 
     def _converge(self, unit: Array, weights: Array, tolerance: float, effort: _Effort) -> Solution:
         steps, checks = min(effort.steps, self._goal.steps - self._steps), effort.checks

@@ -1,6 +1,8 @@
 """Rival priors, each scored by its I and by its worst-case shortfall, max f_KL - I."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
@@ -43,11 +45,28 @@ def score_rivals(
     return RivalScores(tuple(scores))
 
 
+@dataclass(frozen=True, eq=False)
+class _Prior:
+    """Points that stand for a prior: well up to an I of `ceiling`, and within `error` of its I."""
+
+    predictions: Array
+    weights: Array
+    ceiling: float = np.inf
+    error: float = 0.0
+
+    @classmethod
+    def drawn(cls, predictions: Array, weights: Array) -> "_Prior":
+        """f_KL varies by about one nat over a prior's own draws."""
+        count = 1 / (weights @ weights)
+        return cls(predictions, weights, np.log(count / 40), count**-0.5)
+
+
 class _Scorer:
     def __init__(self, model: Model, settings: PriorSettings, seed: int) -> None:
         self._model, self._settings, self._seed = model, settings, seed
         self._probes = cover(model, 0.5, 3000, generator(seed, "cover"))
         self._evaluator = evaluator_for(model, self._probes, settings)
+        self._summed = isinstance(self._evaluator, SummedEvaluator)
 
     def score(self, name: str) -> RivalScore:
         model, seed = self._model, child_seed(self._seed, name)
@@ -57,20 +76,16 @@ class _Scorer:
             density = named_density(model, name, self._settings.lognormal)
         except (NoJeffreysPriorError, NoLogNormalPriorError) as error:
             return RivalScore(name, warnings=(str(error),))
-        if model.space.dimension <= 3 and isinstance(self._evaluator, SummedEvaluator):
+        if model.space.dimension <= 3 and self._summed:
             unit, log_cells = box_rule(model)
-            prior = (
-                model.predict(density.to_theta(unit)),
-                softmax(log_cells + density.log_density(unit)),
-            )
-            return self._scored(name, prior, prior, False, density.warnings)
+            weights = softmax(log_cells + density.log_density(unit))
+            prior = _Prior(model.predict(density.to_theta(unit)), weights, np.log(len(unit) / 10))
+            return self._scored(name, prior, density.warnings)
         draws = Draws.of(model, density, _DRAWS, seed)
-        bulk = draws.weighted()
-        reached = self._reach_worst_case(draws, generator(seed, "tails"))
-        unsure = "its shortfall may be too high, as draws did not reach all of its worst cases"
-        return self._scored(
-            name, bulk, draws.weighted(), True, density.warnings + (unsure,) * (not reached)
-        )
+        prior, warnings = _Prior.drawn(*draws.weighted()), density.warnings
+        if not self._reach_worst_case(draws, generator(seed, "tails")):
+            warnings += ("its shortfall may be too high, as draws missed some of its worst cases",)
+        return self._scored(name, prior, warnings, draws.weighted())
 
     def _projected_nml(self, seed: int) -> RivalScore:
         many = self._model.space.dimension > 3
@@ -79,9 +94,10 @@ class _Scorer:
             reason = "the data resolve too many points for NML to be projected"
             return RivalScore("projected_nml", warnings=(reason,))
         held = found.projection.weights > 1e-14
-        prior = self._model.predict(found.projection.points[held]), found.projection.weights[held]
+        points = self._model.predict(found.projection.points[held]), found.projection.weights[held]
+        drawn = found.log_normalizer.method == "sampled"
         return self._scored(
-            "projected_nml", prior, prior, found.log_normalizer.method == "sampled", ()
+            "projected_nml", _Prior.drawn(*points) if drawn else _Prior(*points), ()
         )
 
     def _reach_worst_case(self, draws: Draws, rng: np.random.Generator) -> bool:
@@ -92,9 +108,8 @@ class _Scorer:
             worst = embed(self._candidates(predictions, weights)[0])
             squares = ((embed(predictions) - worst) ** 2).sum(axis=1)
             shares = softmax(np.log(weights + 1e-300) - squares / 2)
-            if shares @ shares < 1 / 100 or any(
-                np.linalg.norm(worst - t) < 1 for t in draws.targets
-            ):
+            visited = any(np.linalg.norm(worst - target) < 1 for target in draws.targets)
+            if visited or shares @ shares < 1 / 100:
                 return True
             draws.reach(worst, rng)
         return False
@@ -117,38 +132,28 @@ class _Scorer:
                 return float(top), 0.0
             evaluator = sampled_evaluator(model.noise)
         points = self._candidates(predictions, weights)
-        values = np.array(
-            [
-                evaluator.marginal(
-                    predictions, weights, 512, child_seed(self._seed, i), points
-                ).divergence(points)
-                for i in range(REPLICATES)
-            ]
-        )
+        seeds = (child_seed(self._seed, i) for i in range(REPLICATES))
+        marginals = (evaluator.marginal(predictions, weights, 512, seed, points) for seed in seeds)
+        values = np.array([marginal.divergence(points) for marginal in marginals])
         top = values.mean(axis=0).argmax()
         return float(values[:, top].mean()), float(standard_error(values[:, top]))
 
     def _scored(
         self,
         name: str,
-        bulk: tuple[Array, Array],
-        with_tails: tuple[Array, Array],
-        drawn: bool,
+        prior: _Prior,
         warnings: tuple[str, ...],
+        with_tails: tuple[Array, Array] | None = None,
     ) -> RivalScore:
-        wanted = "auto" if isinstance(self._evaluator, SummedEvaluator) else "sampled"
-        information = mutual_information(
-            self._model.noise, *bulk, seed=self._seed, evaluator=wanted
+        points, wanted = (prior.predictions, prior.weights), "auto" if self._summed else "sampled"
+        found = mutual_information(self._model.noise, *points, seed=self._seed, evaluator=wanted)
+        if found.value > prior.ceiling:
+            warnings += (f"its I is too low, as only {len(prior.weights):,} points stand for it",)
+        bound, bound_error = self._bound(*(with_tails or points))
+        error, shortfall = (
+            math.hypot(found.standard_error, prior.error),
+            max(bound - found.value, 0),
         )
-        error, count = information.standard_error, 1 / (bulk[1] @ bulk[1])
-        if drawn:
-            # A prior's own draws err too: f_KL varies over them by about one nat.
-            error = float(np.hypot(error, count**-0.5))
-        points = count / 40 if drawn else len(bulk[1]) / 10
-        if information.value > np.log(points) and (drawn or name != "projected_nml"):
-            warnings += (f"its I is too low, as only {len(bulk[1]):,} points stand for it",)
-        bound, bound_error = self._bound(*with_tails)
-        shortfall = max(bound - information.value, 0.0)
         return RivalScore(
-            name, information.value, error, shortfall, float(np.hypot(error, bound_error)), warnings
+            name, found.value, error, shortfall, math.hypot(error, bound_error), warnings
         )

@@ -14,7 +14,14 @@ from priorsmith.priors.scores import RivalScores
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = ("mutual_information", "upper_bound", "standard_error", "converged", "atoms")
+_COLUMNS = (
+    "mutual_information",
+    "upper_bound",
+    "standard_error",
+    "converged",
+    "atoms",
+    "mean_free_parameters",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +49,7 @@ class Sweep:
 
     def table(self) -> dict[str, Any]:
         summaries = [prior.summary() for prior in self.priors]
-        return {self.over: self.values} | {key: [s[key] for s in summaries] for key in _COLUMNS}
+        return {self.over: self.values} | {key: [s.get(key) for s in summaries] for key in _COLUMNS}
 
     def atom_table(self) -> dict[str, Any]:
         """Every atom of every prior. A parameter that a variant lacks is an empty cell."""
