@@ -1,5 +1,6 @@
 """A lower bound on the information, from simulations that the learnt model has never seen."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from priorsmith.learned.surrogate import Surrogate
 METHOD = "lower bound from held-out simulations"
 _DOUBT = 1e-4  # the weight kept on "the data say nothing", so that no one row can ruin the mean
 _CONTRASTS = 4000
+_BLOCK = 50_000
 
 
 def atom_bound(surrogate: Surrogate, atoms: WeightedPoints, theta: Array, data: Array) -> Estimate:
@@ -19,9 +21,7 @@ def atom_bound(surrogate: Surrogate, atoms: WeightedPoints, theta: Array, data: 
 
     `theta` (n, d) are draws from the `atoms`, and `data` (n, m) their simulations.
     """
-    model, summaries = surrogate.model, surrogate.summarise(data)
-    own = model.noise.log_likelihood(summaries, model.predict(theta))
-    return _mean(own - surrogate.log_marginal(summaries, atoms.points, atoms.weights))
+    return _bound(surrogate, theta, data, _BLOCK, lambda _: (atoms.points, atoms.weights))
 
 
 def contrastive_bound(surrogate: Surrogate, theta: Array, data: Array) -> Estimate:
@@ -29,11 +29,7 @@ def contrastive_bound(surrogate: Surrogate, theta: Array, data: Array) -> Estima
 
     Each datum's own draw stays among them, which keeps this a bound (Poole et al. 2019).
     """
-    model, summaries = surrogate.model, surrogate.summarise(data)
-    own = model.noise.log_likelihood(summaries, model.predict(theta))
-    blocks = np.array_split(np.arange(len(theta)), -(-len(theta) // _CONTRASTS))
-    marginals = [surrogate.log_marginal(summaries[rows], theta[rows]) for rows in blocks]
-    return _mean(own - np.concatenate(marginals))
+    return _bound(surrogate, theta, data, _CONTRASTS, lambda drawn: (drawn, None))
 
 
 def without_luck(bound: Estimate, expected: float) -> Estimate:
@@ -50,7 +46,19 @@ def guarded(log_ratios: Array) -> Array:
     return np.logaddexp(log_ratios + np.log1p(-_DOUBT), np.log(_DOUBT))
 
 
-def _mean(log_ratios: Array) -> Estimate:
-    values = guarded(log_ratios)
+def _bound(
+    surrogate: Surrogate,
+    theta: Array,
+    data: Array,
+    size: int,
+    prior: Callable[[Array], tuple[Array, Array | None]],
+) -> Estimate:
+    """In blocks of `size` rows. `prior` maps a block's θ to the prior's points and weights."""
+    model, blocks = surrogate.model, []
+    for rows in np.array_split(np.arange(len(theta)), -(-len(theta) // size)):
+        summaries = surrogate.summarise(data[rows])
+        own = model.noise.log_likelihood(summaries, model.predict(theta[rows]))
+        blocks.append(own - surrogate.log_marginal(summaries, *prior(theta[rows])))
+    values = guarded(np.concatenate(blocks))
     error = values.std(ddof=1) / np.sqrt(len(values))
     return Estimate(max(float(values.mean()), 0.0), float(error), METHOD)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.core.space import Space
@@ -18,6 +18,8 @@ from priorsmith.selection.candidate import Candidate, Restriction, naming
 
 PILOT_SHARE = 0.35
 FEWEST_EACH = 300
+MOST_SIMULATIONS = 500_000
+MOST_SCORES = 20_000_000  # simulations × candidates
 Candidates = Mapping[str, Candidate[Any]]  # an own model is a Simulator, or a Model
 
 
@@ -58,6 +60,8 @@ class Entrant:
 
 
 def entrants(simulator: Simulator, candidates: Candidates, budget: int) -> list[Entrant]:
+    require_within(budget, MOST_SIMULATIONS, "simulations")
+    require_within(budget * len(candidates), MOST_SCORES, "simulations × candidates")
     if budget < FEWEST_EACH * len(candidates):
         raise InputError(
             f"`simulations` is {budget}, but {len(candidates)} candidates need at least "

@@ -10,6 +10,7 @@ from priorsmith.core.errors import InputError, require_within
 
 FEWEST_ROWS = 10  # for one input
 MOST_INPUTS = 500
+MOST_ROWS = 1_000_000
 MOST_NUMBERS = 20_000_000  # rows × (inputs + outputs)
 
 
@@ -31,6 +32,7 @@ class Groups:
 def grouped(inputs: ArrayLike, responses: ArrayLike) -> Groups:
     """Rows with an empty cell are left out: a pattern of gaps would pass for information."""
     inputs, responses = _aligned(inputs, responses)
+    require_within(len(inputs), MOST_ROWS, "rows", "Use a random part of them.")
     complete = _present(inputs) & np.isfinite(responses).all(axis=1)
     values, first, labels, sizes = np.unique(
         inputs[complete], return_index=True, return_inverse=True, return_counts=True

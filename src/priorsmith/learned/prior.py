@@ -17,7 +17,7 @@ from priorsmith.core.seeds import child_seed, generator
 from priorsmith.learned.bound import atom_bound, without_luck
 from priorsmith.learned.proposals import first_request, refining, require_learnable, round_sizes
 from priorsmith.learned.solve import affordable, solve_surrogate
-from priorsmith.learned.surrogate import learn_surrogate
+from priorsmith.learned.surrogate import Surrogate, learn_surrogate
 from priorsmith.learned.tolerance import shortfall
 from priorsmith.models.simulator import Simulator
 from priorsmith.priors.result import OptimalPrior
@@ -34,21 +34,11 @@ def simulator_prior(simulator: Simulator, *, seed: int = 0, **settings: Any) -> 
 
 
 def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> OptimalPrior:
-    start, space, budget = time.perf_counter(), simulator.space, settings.simulations
-    _, to_refine, to_measure = round_sizes(budget)
-    request = first_request(space, settings, seed)
-    theta, data = request.theta, simulator.run(request.theta, request.seed)
-    require_learnable(data.shape[1], budget)
-    require_successes(simulator, data)
-    surrogate = learn_surrogate(space, theta, data, child_seed(seed, "explored"))
-
-    more = refining(surrogate.model, affordable(settings, budget), to_refine, seed)
-    theta = np.vstack([theta, more])
-    data = np.vstack([data, simulator.run(more, child_seed(seed, "prior", "refine"))])
-    surrogate = learn_surrogate(space, theta, data, child_seed(seed, "refined"))
+    start, budget = time.perf_counter(), settings.simulations
+    surrogate, failed = _learn(simulator, settings, seed)
     solved = solve_surrogate(surrogate.model, settings, budget, seed)
 
-    atoms = solved.atoms
+    atoms, to_measure = solved.atoms, round_sizes(budget)[2]
     drawn = atoms.resample(to_measure, generator(seed, "measure"))
     fresh = simulator.run(drawn, child_seed(seed, "prior", "measure"))
     bound = atom_bound(surrogate, atoms, drawn, fresh)
@@ -56,7 +46,7 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
     upper = max(solved.upper_bound, bound.value + solved.gap)
     tolerance = settings.tolerance or SAMPLED_TOLERANCE
     unmet = shortfall(tolerance, upper - bound.value, bound.error, budget, "simulations")
-    failed = int(failed_rows(data).sum() + failed_rows(fresh).sum())
+    failed += int(failed_rows(fresh).sum())
     warnings = (*unmet, *failures(failed, budget), *_doubts(solved, bound))
     return OptimalPrior(
         atoms=atoms,
@@ -79,6 +69,21 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
             "learnt_information": solved.mutual_information,
         },
     )
+
+
+def _learn(simulator: Simulator, settings: PriorSettings, seed: int) -> tuple[Surrogate, int]:
+    """Explore, then refine. Returns the learnt likelihood, and how many simulations failed."""
+    space, budget = simulator.space, settings.simulations
+    request = first_request(space, settings, seed)
+    theta, data = request.theta, simulator.run(request.theta, request.seed)
+    require_learnable(data.shape[1], budget)
+    require_successes(simulator, data)
+    rough = learn_surrogate(space, theta, data, child_seed(seed, "explored"))
+    more = refining(rough.model, affordable(settings, budget), round_sizes(budget)[1], seed)
+    theta = np.vstack([theta, more])
+    data = np.vstack([data, simulator.run(more, child_seed(seed, "prior", "refine"))])
+    surrogate = learn_surrogate(space, theta, data, child_seed(seed, "refined"))
+    return surrogate, int(failed_rows(data).sum())
 
 
 def _doubts(solved: OptimalPrior, bound: Estimate) -> Iterator[str]:

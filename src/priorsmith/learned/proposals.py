@@ -13,6 +13,8 @@ from priorsmith.priors.grid import MOST_PARAMETERS, iterate_on_grid, make_grid
 from priorsmith.settings.prior import PriorSettings
 
 FEWEST_SIMULATIONS = 300
+MOST_SIMULATIONS = 2_000_000
+MOST_LEARNT = 200_000  # further simulations only sharpen the measurement
 MOST_OUTPUTS = 2000
 MOST_NUMBERS = 20_000_000  # simulations × outputs
 _REACH = 0.4  # noise widths
@@ -20,13 +22,15 @@ _REACH = 0.4  # noise widths
 
 def round_sizes(budget: int) -> list[int]:
     """Simulations to explore, to refine, and to measure the information of the prior found."""
-    explore, measure = int(0.3 * budget), int(0.3 * budget)
+    measure = max(int(0.3 * budget), budget - MOST_LEARNT)
+    explore = 3 * (budget - measure) // 7
     return [explore, budget - explore - measure, measure]
 
 
 def first_request(space: Space, settings: PriorSettings, seed: int) -> Chunk:
     space.require_box("the optimal prior")
     require_within(space.dimension, MOST_PARAMETERS, "parameters")
+    require_within(settings.simulations, MOST_SIMULATIONS, "simulations")
     if settings.simulations < FEWEST_SIMULATIONS:
         raise InputError(
             f"`simulations` is {settings.simulations}; at least {FEWEST_SIMULATIONS} are needed"
