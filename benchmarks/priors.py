@@ -20,10 +20,12 @@ from dit.algorithms import channel_capacity as dit_capacity
 from scipy import optimize, special, stats
 from threadpoolctl import threadpool_limits
 
-from priorsmith import OptimalPrior, channel_capacity, optimal_prior
+from priorsmith import channel_capacity
 from priorsmith.core.arrays import Array
 from priorsmith.models.builtin import exponentials
 from priorsmith.priors.grid import make_grid
+from priorsmith.priors.optimal import optimal_prior
+from priorsmith.priors.result import OptimalPrior
 from priorsmith.settings.prior import PriorSettings
 
 OUTPUT = Path(__file__).parent / "output"

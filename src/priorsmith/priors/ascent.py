@@ -12,12 +12,11 @@ from priorsmith.core.progress import progress
 from priorsmith.information.banded import Banded
 from priorsmith.information.evaluator import SampledEvaluator, SampledMarginal
 from priorsmith.information.mutual import REPLICATES, standard_error
-from priorsmith.models.model import Model
-from priorsmith.priors.cover import Cover, mutated
+from priorsmith.priors.cover import mutated
 from priorsmith.priors.expansion import Expansion, expand
 from priorsmith.priors.merging import best_merges, close_pairs, merged
 from priorsmith.priors.peaks import apart, climb, highest, new_atoms, wide_search
-from priorsmith.priors.solution import FLOPS_PER_STEP, Goal, Solution
+from priorsmith.priors.solution import FLOPS_PER_STEP, AtomSolver, Solution
 from priorsmith.priors.stencil import predict_box
 
 _FIRST_DRAWS = 128
@@ -30,22 +29,10 @@ _CAUTION = 0.3  # damping, as a moving atom also changes the f_KL that it climbs
 _NEIGHBOURS = 250  # about the most atoms that one atom's data reach
 
 
-class AscentSolver:
+class AscentSolver(AtomSolver[SampledEvaluator]):
     """Improves a prior until the gap plus three standard errors is within the tolerance."""
 
-    def __init__(
-        self,
-        model: Model,
-        evaluator: SampledEvaluator,
-        probes: Cover,
-        goal: Goal,
-        rng: np.random.Generator,
-    ) -> None:
-        self._model, self._evaluator, self._probes = model, evaluator, probes
-        self._goal, self._rng = goal, rng
-        self._scale = min(probes.radius, 0.5)
-        self._draws, self._steps, self._flops = _FIRST_DRAWS, 0, 0.0
-        self._peaks = probes.unit[:0]  # the highest of the last search, to start the next
+    _draws, _flops = _FIRST_DRAWS, 0.0
 
     def solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, measured = self._goal.tolerance, []

@@ -8,13 +8,11 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.lattice import NoQuadratureError
-from priorsmith.models.model import Model
-from priorsmith.priors.cover import Cover
 from priorsmith.priors.expansion import Expansion, expand, joined
 from priorsmith.priors.merging import best_merges, close_pairs, merged
 from priorsmith.priors.newton import ROUNDING, State, newton_step
 from priorsmith.priors.peaks import climb, new_atoms, wide_search
-from priorsmith.priors.solution import FLOPS_PER_STEP, Goal, Solution
+from priorsmith.priors.solution import FLOPS_PER_STEP, AtomSolver, Solution
 
 
 class _Effort(NamedTuple):
@@ -31,21 +29,10 @@ _POLISHED_GAP, _POLISHED_ATOMS, _POLISH = 1e-10, 40, _Effort(60, 20, 2)
 _CRUMB, _SWEEP = 3e-3, _Effort(20, 20, 2)
 
 
-class NewtonSolver:
+class NewtonSolver(AtomSolver[SummedEvaluator]):
     """Improves a prior until a wide search finds no f_KL above I by more than the tolerance."""
 
-    def __init__(
-        self,
-        model: Model,
-        evaluator: SummedEvaluator,
-        probes: Cover,
-        goal: Goal,
-        rng: np.random.Generator,
-    ) -> None:
-        self._model, self._evaluator, self._probes = model, evaluator, probes
-        self._goal, self._rng = goal, rng
-        self._scale = min(probes.radius, 0.5)
-        self._steps, self._refinements, self._rule_error = 0, 0, 0.0
+    _refinements, _rule_error = 0, 0.0
 
     def solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, full = self._goal.tolerance, _Effort(self._goal.steps, 120, 40)
@@ -110,8 +97,9 @@ class NewtonSolver:
         return min((self._certify(end, tolerance)[0] for end in ends), key=lambda end: end.margin)
 
     def _glance(self, state: State, precision: float) -> Expansion:
-        """A short climb from some of the probes."""
+        """A short climb from the last wide search's peaks, and from some of the probes."""
         starts = self._rng.permutation(self._probes.unit)[: 3 * len(state.weights) + 20]
+        starts = np.vstack([self._peaks, starts])
         return climb(self._model, state.marginal, starts, 4, precision, self._scale)
 
     def _certify(self, state: State, tolerance: float) -> tuple[Solution, State, Expansion]:
@@ -124,6 +112,7 @@ class NewtonSolver:
         checked = State.at(model, finer, unit, state.weights)
         precision = max(tolerance, state.local_gap(model)) / 300
         peaks = wide_search(model, checked.marginal, self._probes, unit, precision, self._rng)
+        self._peaks = peaks.unit[:20]
         error = self._rule_error = float(np.abs(checked.atoms.value - state.atoms.value).max())
         # The finer rule errs far less than it differs from the coarser one.
         bound = max(peaks.value[0], checked.information) + 3 * precision + error / 10

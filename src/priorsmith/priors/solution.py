@@ -1,9 +1,16 @@
-"""What an atom solver is asked for, and what it returns."""
+"""What the atom solvers share: what they are asked for, and what they return."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.models.model import Model
+from priorsmith.priors.cover import Cover
 
+Evaluator = TypeVar("Evaluator")
 FLOPS_PER_STEP = 1e10  # a dearer step counts as several, so that `steps` limits the time
 
 
@@ -33,3 +40,25 @@ class Solution:
     def margin(self) -> float:
         """What must be within the tolerance."""
         return self.bound - self.information + 3 * self.standard_error
+
+
+class AtomSolver(ABC, Generic[Evaluator]):
+    """One solve. It knows the data through `evaluator` alone, and searches from `probes`."""
+
+    def __init__(
+        self,
+        model: Model,
+        evaluator: Evaluator,
+        probes: Cover,
+        goal: Goal,
+        rng: np.random.Generator,
+    ) -> None:
+        self._model, self._evaluator, self._probes = model, evaluator, probes
+        self._goal, self._rng = goal, rng
+        self._scale = min(probes.radius, 0.5)  # noise widths within which atoms count as close
+        self._peaks = probes.unit[:0]  # the highest of the last search, to start the next
+        self._steps = 0
+
+    @abstractmethod
+    def solve(self, unit: Array, weights: Array) -> Solution:
+        """Improve the prior that has `weights` (K,) on points (K, d) of the unit box."""
