@@ -61,7 +61,7 @@ def small_noise_information(model: Model, draws: Array, log_volume: float | None
     stretch = (space.from_unit(ndtr(scores + 1e-3)) - space.from_unit(ndtr(scores - 1e-3))) / 2e-3
     roots = _metric_roots(model, draws) * stretch[:, None]
     factor = (
-        np.eye(d) if log_volume is None else np.linalg.cholesky(np.atleast_2d(np.cov(scores.T)))
+        np.eye(d) if log_volume is None else np.linalg.cholesky(np.cov(scores.T) + 1e-6 * np.eye(d))
     )
     resolution = np.linalg.svd(roots @ factor, compute_uv=False) + 1e-300
     if log_volume is None:

@@ -23,7 +23,7 @@ from priorsmith.selection.information import (
 from priorsmith.settings.select import MAX_CANDIDATES
 
 Candidates = Mapping[str, Candidate[Model]]
-MAX_OUTPUTS = 100_000
+MAX_OUTPUTS = 20_000  # memory is near 0.8 GB at half of this
 _PRIOR_NAMES = {"jeffreys": "Jeffreys prior", "given": "given prior", "optimal": "optimal prior"}
 
 
