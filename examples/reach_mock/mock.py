@@ -1,5 +1,5 @@
 """`write` makes mock.csv. After a run, `compare` checks it against the true likelihood, and
-`resolution` lists the parameters that each noise level resolves.
+`resolution` counts the combinations of parameters that each noise level resolves.
 """
 
 import sys
@@ -13,7 +13,6 @@ from priorsmith.models.builtin.global_21cm import build
 from priorsmith.nested.importance import refine
 from priorsmith.nested.sampler import nested_sample
 from priorsmith.nsnre.result import Inference
-from priorsmith.priors.effective import PLACES, effective_model
 from priorsmith.priors.sweep import Sweep
 from priorsmith.storage.records import load
 from priorsmith.storage.reports import write_table
@@ -53,15 +52,12 @@ def compare() -> None:
 
 def resolution() -> None:
     sweep = load("results/reach_resolution/sweep/sweep.npz", Sweep)
-    print(
-        "| Noise (K) | Information (nats) | Atoms | Free on average | Free in 20% of the weight |"
-    )
-    print("|---" * 5 + "|")
+    print("| Noise (K) | Information (nats) | Atoms | Directions wider than the noise |")
+    print("|---" * 4 + "|")
     for sigma, prior in zip(sweep.values, sweep.priors, strict=True):
-        faces = effective_model(prior.atoms, model.space)
-        free = ", ".join(np.array(faces.names)[faces.shares[PLACES.index("free")] > 0.2])
-        cells = f"{prior.mutual_information:.2f} | {len(prior.atoms)} | {faces.mean_free:.1f}"
-        print(f"| {sigma} | {cells} | {free} |")
+        spectra = WeightedPoints((), model.predict(prior.atoms.points), prior.atoms.weights)
+        directions = (np.linalg.eigvalsh(spectra.covariance()) > float(sigma) ** 2).sum()
+        print(f"| {sigma} | {prior.mutual_information:.2f} | {len(prior.atoms)} | {directions} |")
 
 
 if __name__ == "__main__":

@@ -96,7 +96,9 @@ class Exploration:
         wanted, space = self.problem.settings.samples, self.group.space
         refined = refine(self.restricted, self.run, seed=self.seed, effective_samples=wanted)
         posterior = WeightedPoints(space.names, space.from_unit(refined.points), refined.weights)
-        warnings, least = refined.warnings, min(wanted, LEAST_SAMPLES)
+        least = min(wanted, LEAST_SAMPLES)
+        # Importance weights are exact however well the run's chains had mixed.
+        warnings = self.run.warnings if refined.points is self.run.points else ()
         if posterior.effective_sample_size < least:  # it is no mixture of ellipsoids
             self.live_points = int(
                 self.live_points * max(1.5 * least / self.run.effective_sample_size, 1)
