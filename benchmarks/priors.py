@@ -50,10 +50,11 @@ def by_dit(matrix: Array, **stop: float) -> Array:
     return dit_capacity(matrix + 1e-30, **stop)[1]  # exact zeros make it return 0 or NaN
 
 
-def by_cvxpy(matrix: Array) -> Array:
+def by_cvxpy(matrix: Array, stop: float = 1e-8) -> Array:
     weights = cvxpy.Variable(len(matrix), nonneg=True)
     information = cvxpy.sum(cvxpy.entr(weights @ matrix)) - special.entr(matrix).sum(1) @ weights
-    cvxpy.Problem(cvxpy.Maximize(information), [cvxpy.sum(weights) == 1]).solve("CLARABEL")
+    problem = cvxpy.Problem(cvxpy.Maximize(information), [cvxpy.sum(weights) == 1])
+    problem.solve("CLARABEL", tol_gap_abs=stop, tol_gap_rel=stop, tol_feas=stop)
     return weights.value
 
 
@@ -116,6 +117,10 @@ def channels(limit: int) -> Iterator[Row]:
             if 1e-6 < tight[1] < np.inf and tight[0] < 50 * seconds:
                 tight = attempt(partial(by_dit, rtol=0, atol=stop), matrix, limit)
         convex = attempt(by_cvxpy, matrix, limit)
+        for stop in (1e-10, 1e-12):
+            if 1e-6 < convex[1] < np.inf and convex[0] < 50 * seconds:
+                again = attempt(partial(by_cvxpy, stop=stop), matrix, limit)
+                convex = convex if np.isnan(again[1]) else again
         # A peer that ended short of 1e-6 is counted as if it had reached it, unless it failed.
         fastest, reached = min(run for run in (tight, convex) if not np.isnan(run[1]))
         ratio = f"{'> ' * (reached > 1e-6)}{fastest / seconds:.0f}"

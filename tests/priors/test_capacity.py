@@ -34,6 +34,7 @@ MATRICES = {
     "smooth": lambda: smooth(500, 200),
     "binomial": lambda: stats.binom.pmf(np.arange(101), 100, np.linspace(0, 1, 1000)[:, None]),
     "sparse": lambda: sparse(400, 200),
+    "large and sparse": lambda: sparse(900, 400),
     "tall and random": lambda: rows(RNG.random((100_000, 10))),
     "tall and smooth": lambda: smooth(100_000, 40),
     "identity": lambda: np.eye(300),

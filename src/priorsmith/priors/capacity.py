@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
@@ -65,7 +65,7 @@ def channel_capacity(matrix: ArrayLike, tolerance: float = CHANNEL_TOLERANCE) ->
 
 def _solve(channel: Channel, tolerance: float) -> tuple[Array, int]:
     """Solve on a few rows, bring in those whose f_KL is above I, and repeat."""
-    count = len(channel.matrix)
+    count = len(channel.entropy)
     rows, weights, gap = _first_rows(channel)
     best: Array = np.zeros(count)
     least = np.inf
@@ -124,7 +124,7 @@ def _interior_point(channel: Channel, start: Array, tolerance: float) -> tuple[A
         values = channel.divergence(output) - level
         if values.max() - weights @ values / weights.sum() <= tolerance:
             break
-        factor = _factor(channel.matrix / np.sqrt(output), slack / weights)
+        factor = _factor(channel.overlap(output), slack / weights)
         change = lapack.dpotrs(factor, values)[0]
         slack_change = -slack - slack / weights * change
         mean = weights @ slack / len(weights)
@@ -140,9 +140,8 @@ def _interior_point(channel: Channel, start: Array, tolerance: float) -> tuple[A
     return weights / weights.sum(), weights * len(weights) > slack
 
 
-def _factor(scaled: Array, barrier: Array) -> Array:
+def _factor(hessian: Array, barrier: Array) -> Array:
     """Cholesky's factor of the Hessian. Equal rows make it singular; a small ridge cures that."""
-    hessian = blas.dsyrk(1.0, scaled.T, trans=1)
     diagonal, ridge = hessian.diagonal().copy(), 1e-14
     while True:
         np.fill_diagonal(hessian, diagonal * (1 + ridge) + barrier)

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import blas
+from scipy.sparse import csr_array
 
 from priorsmith.core.arrays import Array, finite_array
 from priorsmith.core.errors import InputError, require_within
 
 MOST_ENTRIES = 50_000_000
+_LARGE, _SPARSE = 250_000, 0.04  # entries, and their non-zero share, where sparse products win
 _EXACT = 1e-6  # a row sum this near to one needs no excuse
 _LOOSEST = 0.03  # nor does any rounding excuse more than this
 _NEGLIGIBLE = 1e-100  # smaller entries become zero, as their products are slow denormal numbers
@@ -18,7 +21,7 @@ _NEGLIGIBLE = 1e-100  # smaller entries become zero, as their products are slow 
 class Channel:
     """`matrix` (n, m), whose rows add up to one, and each row's entropy (n,)."""
 
-    matrix: Array
+    matrix: Array | csr_array
     entropy: Array
 
     def __getitem__(self, rows: Array) -> "Channel":
@@ -30,6 +33,13 @@ class Channel:
     def divergence(self, output: Array) -> Array:
         """f_KL of every row from the distribution `output` (m,)."""
         return -self.entropy - self.matrix @ np.log(output)
+
+    def overlap(self, output: Array) -> Array:
+        """Σ_x p(x | a) p(x | b) / output(x), (n, n); only the upper triangle is sure to be set."""
+        scaled = self.matrix * (1 / np.sqrt(output))
+        if isinstance(scaled, np.ndarray):
+            return blas.dsyrk(1.0, scaled.T, trans=1)
+        return (scaled @ scaled.T).toarray(order="F")
 
 
 def checked_channel(given: ArrayLike) -> Channel:
@@ -58,7 +68,8 @@ def checked_channel(given: ArrayLike) -> Channel:
     for part in np.array_split(matrix, -(-matrix.size // 100_000)):
         part *= part > _NEGLIGIBLE
         entropy.append(-np.vecdot(part, np.log(part + 1e-300)))
-    return Channel(matrix, np.concatenate(entropy))
+    sparse = matrix.size > _LARGE and np.count_nonzero(matrix) < _SPARSE * matrix.size
+    return Channel(csr_array(matrix) if sparse else matrix, np.concatenate(entropy))
 
 
 def _name(row: int) -> str:
