@@ -1,6 +1,6 @@
 """Priors, capacities, Bayes factors and rankings from draws alone, against the exact answers.
 
-    python benchmarks/learned.py                          # every part, about 12 CPU minutes
+    python benchmarks/learned.py                          # every part, about 9 CPU minutes
     python benchmarks/learned.py priors large             # the timed parts, about 3
     python benchmarks/learned.py nfkb --data data/data_nfkb.csv
 

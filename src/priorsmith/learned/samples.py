@@ -25,7 +25,7 @@ from priorsmith.ratio.encoding import Encoder
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
 
 RESAMPLES = 1000
-_REFITTING = 0.2  # widens the resamples, which keep the classifiers fixed and so vary too little
+_REFITTING = 1.1  # widens the resamples, which keep the classifiers fixed and so vary too little
 _ITERATIONS = 300
 _CAUTION = 2.0  # standard errors
 _MOST_OUTCOMES = 20_000
@@ -43,9 +43,8 @@ def measured_prior(
     for fold in cross_classify(features, groups.labels, seed):
         seen = np.flatnonzero(~fold.unseen)
         tally.add(fold, _cautious_weights(fold.log_ratios[seen], groups.labels[seen]))
-    held_out, fitted = tally.shares.sum(axis=1)
-    information = max(float(held_out + max(fitted, held_out)) / 2, 0.0)
-    replicates = _bootstrap(tally.shares, groups.labels, generator(seed, "bootstrap"))
+    information = max(tally.held_out + tally.optimism / 2, 0.0)
+    replicates = _bootstrap(tally, groups.labels, generator(seed, "bootstrap"))
     low, high = np.quantile(replicates, [0.025, 0.975]).clip(0, np.log(len(groups.inputs))).tolist()
     error, high = float(replicates.std()), max(high, information)
     unmet = shortfall(tolerance, high - information, error, len(groups.labels), "rows")
@@ -62,8 +61,8 @@ def measured_prior(
         warnings=(*groups.warnings, *unmet),
         details={
             "upper_bound_is_estimate": True,
-            "cross_validated": float(held_out),
-            "fitted": float(fitted),
+            "cross_validated": tally.held_out,
+            "fitted": tally.fitted,
             "rows_given": groups.rows_given,
         },
         interval=(min(low, information), high),
@@ -73,21 +72,33 @@ def measured_prior(
 
 
 class _Tally:
-    """Sums over the folds. `shares` (2, n) are each row's part of the held-out and fitted I."""
+    """Means over the folds. `deviations` (n,) are what each row adds to the noise of `held_out`."""
 
     def __init__(self, groups: Groups) -> None:
         self._labels, count = groups.labels, len(groups.inputs)
-        self.shares = np.zeros((2, len(groups.labels)))
+        self.held_out = self.fitted = 0.0
+        self.deviations = np.zeros(len(groups.labels))
         self.weights, self.confusion = np.zeros(count), np.zeros((count, count))
 
+    @property
+    def optimism(self) -> float:
+        return max(self.fitted - self.held_out, 0.0)
+
     def add(self, fold: Fold, weights: Array) -> None:
-        labels, table = self._labels, fold.log_ratios
-        own = table[np.arange(len(labels)), labels]
-        scores = guarded(own - log_mixture(table.T, weights)) * weights[labels] / FOLDS
-        for shares, rows in zip(self.shares, (fold.unseen, fold.trained), strict=True):
-            shares[rows] += scores[rows] / np.bincount(labels[rows])[labels[rows]]
-        self.weights += weights / FOLDS
-        np.add.at(self.confusion, (labels[fold.unseen], table[fold.unseen].argmax(axis=1)), 1)
+        labels, table, shares = self._labels, fold.log_ratios, weights / FOLDS
+        scores = guarded(table[np.arange(len(labels)), labels] - log_mixture(table.T, weights))
+        unseen, fitted = (
+            np.bincount(labels[rows], scores[rows]) / np.bincount(labels[rows])
+            for rows in (fold.unseen, fold.trained)
+        )
+        self.held_out += float(shares @ unseen)
+        self.fitted += float(shares @ fitted)
+        self.weights += shares
+        own = labels[fold.unseen]
+        sizes = np.bincount(own)
+        scales = shares / np.sqrt(sizes * (sizes - 1))
+        self.deviations[fold.unseen] = (scores[fold.unseen] - unseen[own]) * scales[own]
+        np.add.at(self.confusion, (own, table[fold.unseen].argmax(axis=1)), 1)
 
 
 def _cautious_weights(log_ratios: Array, labels: Array) -> Array:
@@ -111,12 +122,10 @@ def _cautious_weights(log_ratios: Array, labels: Array) -> Array:
     return next(islice(steps, _ITERATIONS, None))[0]
 
 
-def _bootstrap(shares: Array, labels: Array, rng: np.random.Generator) -> Array:
+def _bootstrap(tally: _Tally, labels: Array, rng: np.random.Generator) -> Array:
     """Each resample redraws the rows of every input, and a point between the two scores."""
-    totals = np.zeros(RESAMPLES)
+    noise = np.zeros(RESAMPLES)
     for label in range(labels.max() + 1):
-        own = shares[0, labels == label]
-        totals += [rng.choice(own, len(own)).sum() for _ in range(RESAMPLES)]
-    optimism = max(shares[1].sum() - shares[0].sum(), 0.0)
-    totals += _REFITTING * (totals - shares[0].sum())
-    return totals + rng.beta(2, 2, RESAMPLES) * optimism
+        own = tally.deviations[labels == label]
+        noise += [rng.choice(own, len(own)).sum() for _ in range(RESAMPLES)]
+    return tally.held_out + _REFITTING * noise + rng.beta(2, 2, RESAMPLES) * tally.optimism
