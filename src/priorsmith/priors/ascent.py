@@ -44,7 +44,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
                 unit, weights, marginal = self._round(unit, weights, self._draws == most)
                 atoms = expand(self._model, marginal, unit)
                 information, noise = weights @ atoms.value, self._noise(atoms, weights)
-                peaks = self._search(unit, weights, marginal, wide=False)
+                peaks = self._search(unit, weights, marginal)
                 gap = max(peaks.value.max(), atoms.value.max()) - information
                 bar.set_postfix(atoms=len(weights), gap=f"{gap:.2g}", refresh=False)
                 bar.update(self._steps - bar.n)
@@ -55,7 +55,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
                 # Averaged draws leave the prior better than any one set of them can show.
                 promising = 0.7 * tolerance + (3 if self._draws == most else -1) * noise
                 if last or gap < promising:
-                    peaks = self._search(unit, weights, marginal, wide=True)
+                    peaks = self._search(unit, weights, marginal, max(gap, tolerance) / 200)
                     if last or peaks.value.max() - information < promising + 0.2 * tolerance:
                         measured.append(self._measure(unit, weights, peaks))
                         if last or measured[-1].margin <= tolerance:
@@ -126,20 +126,22 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         return float(np.sqrt(np.mean((fresh.divergence(atoms.predictions) - atoms.value) ** 2) / 2))
 
     def _search(
-        self, unit: Array, weights: Array, marginal: SampledMarginal, wide: bool
+        self, unit: Array, weights: Array, marginal: SampledMarginal, precision: float = 0.0
     ) -> Expansion:
         """The highest peaks of f_KL. Few draws serve to find them; `marginal` then values them.
 
-        Unless `wide`, this is a short climb from the last peaks and the highest of other points.
+        With a `precision`, this is the wide search; else a short climb from the last peaks and
+        from the highest of some other points.
         """
         model, scale, tolerance = self._model, self._scale, self._goal.tolerance
+        wide = precision > 0
         draws = min(self._draws, 2 ** max(7, round(np.log2(_SEARCH_DRAWS / tolerance))))
         rough = self._marginal(unit, weights, draws, self._seed())
         self._spend((30 if wide else 6) * draws, len(unit))
         count = len(unit) + 20
         if wide:
             known = np.vstack([unit, self._peaks])
-            peaks = wide_search(model, rough, self._probes, known, tolerance / 200, self._rng)
+            peaks = wide_search(model, rough, self._probes, known, precision, self._rng)
         else:
             others = self._rng.permutation(self._probes.unit)[: 3 * count]
             others = np.vstack([others, mutated(model, unit, 3, scale, self._rng)])
