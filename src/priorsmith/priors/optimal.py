@@ -118,8 +118,8 @@ def _onto_faces(model: Model, unit: Array) -> Array:
 
 
 def _shortfall(solution: Solution, goal: Goal) -> str:
-    if len(solution.weights) >= 0.8 * goal.max_atoms:
-        advice = f"The data resolve more points than `max_atoms` ({goal.max_atoms}) allows."
+    if len(solution.weights) >= 0.6 * goal.max_atoms:
+        advice = f"The data may resolve more points than `max_atoms` ({goal.max_atoms}) allows."
     else:
         advice = "Raise `steps` or `tolerance`, and check that the predictions are smooth."
     gap = solution.bound - solution.information
