@@ -181,8 +181,8 @@ def main() -> None:
                 measure(feature, feature.size * k, interface) for k in (1, 10)
             )
             print(
-                f"| {name} | {feature.size:,} {feature.unit} | {interface} | {small:.1f} | {large:.1f} "
-                f"| {large / small:.1f} | {low:.0f} | {high:.0f} |",
+                f"| {name} | {feature.size:,} {feature.unit} | {interface} | {small:.1f} "
+                f"| {large:.1f} | {large / small:.1f} | {low:.0f} | {high:.0f} |",
                 flush=True,
             )
 

@@ -44,6 +44,7 @@ groups:
   prior_tables: prior
   prior_figures: prior
   prior_posterior: prior
+  prior_posterior_figure: prior
   prior_channel: channel
   prior_channel_figure: channel
   prior_sweep: sweep

@@ -3,7 +3,6 @@ import os
 import shutil
 
 import pytest
-
 from pipeline.project import run, write_project
 
 

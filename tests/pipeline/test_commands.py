@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pipeline.project import PRIORSMITH, run
 
 import priorsmith
-from pipeline.project import PRIORSMITH, run
 from priorsmith.core.imports import imported_names, own_files
 from priorsmith.pipeline.plan import ROOT
 

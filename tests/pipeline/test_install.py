@@ -2,8 +2,8 @@ import subprocess
 import sys
 
 import pytest
-
 from pipeline.project import RUN, run
+
 from priorsmith.pipeline.plan import ROOT
 
 pytestmark = pytest.mark.install

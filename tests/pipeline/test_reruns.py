@@ -5,14 +5,15 @@ import os
 import shutil
 
 import pytest
-
 from pipeline.project import RUN, edit, numbers, pending_rules, run, simulated
+
 from priorsmith.pipeline.plan import ROOT
 
-FIGURES = {"prior_figures", "select_scores_figure", "select_fits_figure", "select_maps_figure"}
-AFTER_ATOMS = {"prior_tables", "prior_figures", "prior_posterior"}
+SELECT_FIGURES = {"select_scores_figure", "select_fits_figure", "select_maps_figure"}
+SELECT = {"select_information", "select_scores", "select_maps", *SELECT_FIGURES}
+PRIOR_FIGURES = {"prior_figures", "prior_posterior_figure"}
+AFTER_ATOMS = {"prior_tables", "prior_posterior", *PRIOR_FIGURES}
 PRIOR = {"prior_grid", "prior_iterate", "prior_refine", *AFTER_ATOMS}
-SELECT = {"select_information", "select_scores", "select_maps", *FIGURES} - PRIOR
 AFTER_SIMULATING = {
     "infer_train",
     "infer_sample",
@@ -35,7 +36,7 @@ def test_nothing_reruns_when_files_are_only_touched_or_commented(project):
     [
         ("study.yaml", "tolerance: 1e-6", "tolerance: 1e-5", {"prior_refine", *AFTER_ATOMS}),
         ("study.yaml", "0.1}}", "0.2}}", SELECT),
-        ("study.yaml", "samples: 2000", "samples: 3000", INFER),
+        ("study.yaml", "samples: 2000", "samples: 3000", INFER - {"infer_start"}),
         ("times.csv", "2", "3", PRIOR | SELECT),
         ("shape.py", "exp", "exp2 as exp", PRIOR | SELECT),
         ("counted.py", "0.3", "0.4", INFER),
@@ -48,7 +49,10 @@ def test_an_edit_reruns_what_depends_on_it(project, file, old, new, rerun):
 
 def test_new_observation_does_not_solve_for_the_prior_again(project):
     edit(project / "decay.csv", "0.2", "0.3")
-    assert pending_rules(project) == {"prior_posterior", *SELECT} - {"select_information"}
+    assert pending_rules(project) == (AFTER_ATOMS | SELECT) - {
+        "prior_figures",
+        "select_information",
+    }
 
 
 def test_deleted_result_is_made_again(project):
@@ -59,7 +63,7 @@ def test_deleted_result_is_made_again(project):
 @pytest.mark.parametrize(
     ("module", "rerun"),
     [
-        ("figures/style.py", {*FIGURES, "prior_posterior", "infer_figures"}),
+        ("figures/style.py", {*PRIOR_FIGURES, *SELECT_FIGURES, "infer_figures"}),
         ("ratio/train.py", INFER - {"infer_start"}),
         ("models/noise/poisson.py", set()),
     ],

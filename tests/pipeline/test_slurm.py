@@ -1,7 +1,6 @@
 import subprocess
 
 import pytest
-
 from pipeline.project import numbers, run, write_project
 
 pytestmark = pytest.mark.slurm

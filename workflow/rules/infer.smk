@@ -68,6 +68,8 @@ rule infer_train:
             *INFER_KEYS,
             without=["infer.jobs", "infer.tolerance", "infer.samples", "infer.live_points"],
         ),
+    resources:
+        gpu=lambda wildcards: int(plan.studies[wildcards.study].infer.device.startswith("cuda")),
     conda:
         ENVIRONMENT
     script:

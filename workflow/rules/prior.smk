@@ -177,14 +177,6 @@ rule prior_posterior:
             subcategory="Optimal prior",
             labels={"item": "Table of the posterior"},
         ),
-        png=report(
-            "results/{study}/prior/posterior.png",
-            caption="../report/prior_posterior.rst",
-            category="{study}",
-            subcategory="Optimal prior",
-            labels={"item": "Posterior"},
-        ),
-        pdf="results/{study}/prior/posterior.pdf",
     log:
         "logs/{study}/prior/posterior.log",
     wildcard_constraints:
@@ -195,6 +187,31 @@ rule prior_posterior:
         ENVIRONMENT
     script:
         "../scripts/prior_posterior.py"
+
+
+rule prior_posterior_figure:
+    input:
+        posterior="results/{study}/prior/posterior.npz",
+        optimal="results/{study}/prior/optimal.npz",
+    output:
+        png=report(
+            "results/{study}/prior/posterior.png",
+            caption="../report/prior_posterior.rst",
+            category="{study}",
+            subcategory="Optimal prior",
+            labels={"item": "Posterior"},
+        ),
+        pdf="results/{study}/prior/posterior.pdf",
+    log:
+        "logs/{study}/prior/posterior_figure.log",
+    wildcard_constraints:
+        study=plan.pattern("prior", "likelihood"),
+    params:
+        job=plan.job("prior_posterior_figure", "model"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/prior_posterior_figure.py"
 
 
 rule prior_rivals:
@@ -450,7 +467,7 @@ rule paper_priors:
 
 for made, names in [
     ([rules.prior_tables, rules.prior_figures], plan.names("prior", "likelihood", "simulator")),
-    ([rules.prior_posterior], observed),
+    ([rules.prior_posterior, rules.prior_posterior_figure], observed),
     ([rules.prior_rivals_figure], rivalled),
     ([rules.prior_channel, rules.prior_channel_figure], plan.names("prior", "channel")),
     ([rules.prior_sweep, rules.prior_sweep_figures], plan.names("sweep")),

@@ -1,9 +1,6 @@
 from typing import TYPE_CHECKING
 
-from priorsmith.figures.priors import posterior_figure
-from priorsmith.figures.style import save_figure
 from priorsmith.pipeline.job import running
-from priorsmith.priors.portrait import portrait
 from priorsmith.priors.posterior import atom_posterior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.storage.records import load, save
@@ -19,5 +16,3 @@ with running(snakemake) as job:
     posterior = atom_posterior(model, atoms, observation, seed=job.seed)
     save(files.posterior, posterior)
     write_points(files.table, posterior.points)
-    view = portrait(model, model.predict(atoms.points))
-    save_figure(posterior_figure(posterior, model.space, view), [files.png, files.pdf])

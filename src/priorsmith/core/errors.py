@@ -1,6 +1,7 @@
 """Errors that name a cause in the user's input, and are shown without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -16,6 +17,15 @@ def require_within(size: float, limit: float, what: str, advice: str = "") -> No
     """Refuse a job of `size` units of `what` past `limit`, before any memory is spent."""
     if size > limit:
         raise LimitError(f"{size:,.0f} {what} is past the limit of {limit:,.0f}. {advice}".strip())
+
+
+@contextmanager
+def under(key: str) -> Iterator[None]:
+    """Any refusal inside the block names `key`."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{key}: {error}") from error
 
 
 def unknown_name(what: str, name: object, valid: Iterable[str]) -> str:

@@ -26,6 +26,7 @@ from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
 
 RESAMPLES = 1000
 _REFITTING = 1.1  # widens the resamples, which keep the classifiers fixed and so vary too little
+_SYMMETRY = 8  # the truth lies midway between the two scores, to about an eighth of their distance
 _ITERATIONS = 300
 _CAUTION = 2.0  # standard errors
 _MOST_OUTCOMES = 20_000
@@ -128,4 +129,5 @@ def _bootstrap(tally: _Tally, labels: Array, rng: np.random.Generator) -> Array:
     for label in range(labels.max() + 1):
         own = tally.deviations[labels == label]
         noise += [rng.choice(own, len(own)).sum() for _ in range(RESAMPLES)]
-    return tally.held_out + _REFITTING * noise + rng.beta(2, 2, RESAMPLES) * tally.optimism
+    share = rng.beta(_SYMMETRY, _SYMMETRY, RESAMPLES)
+    return tally.held_out + _REFITTING * noise + share * tally.optimism

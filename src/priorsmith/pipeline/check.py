@@ -7,12 +7,11 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from io import StringIO
 
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, under
 from priorsmith.core.seeds import generator
 from priorsmith.pipeline.job import Job, use_one_thread
 from priorsmith.pipeline.plan import Plan
 from priorsmith.settings.study import validate
-from priorsmith.study.build import under
 from priorsmith.study.tables import read_matrix, read_samples
 
 TRIAL_POINTS = 7

@@ -3,13 +3,12 @@
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, under
 from priorsmith.core.space import Space
 from priorsmith.core.text import existing_file
 from priorsmith.models.simulator import Chunk
 from priorsmith.pipeline.job import Job
 from priorsmith.settings.data import TableFile
-from priorsmith.study.build import under
 from priorsmith.study.tables import open_table
 
 

@@ -1,14 +1,14 @@
 """Candidates: parts of a parameter space, cut out by fixing, tying or listing points."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.errors import InputError, unknown_name
+from priorsmith.core.errors import InputError, under, unknown_name
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.space import Space
 from priorsmith.models.model import Model
@@ -49,13 +49,9 @@ def candidates_from(
     return candidates
 
 
-@contextmanager
-def naming(candidate: str) -> Iterator[None]:
+def naming(candidate: str) -> AbstractContextManager[None]:
     """Any refusal inside the block names the candidate."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"candidate '{candidate}': {error}") from error
+    return under(f"candidate '{candidate}'")
 
 
 class Restriction:

@@ -60,6 +60,13 @@ def _require_folder_name(name: str) -> str:
     return name
 
 
+def _require_reference(reference: str) -> str:
+    if not all(reference.rpartition(":")):
+        raise ValueError(f"expected file.py:name or package.module:name, not '{reference}'")
+    return reference
+
+
+Reference = Annotated[str, AfterValidator(_require_reference)]
 FolderName = Annotated[str, AfterValidator(_require_folder_name)]
 
 

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from priorsmith.settings.base import Count, Number, Settings
+from priorsmith.settings.base import Count, Number, Reference, Settings
 
 MAX_SIMULATIONS = 2_000_000
 NoiseFamily = Literal[
@@ -33,8 +33,10 @@ class InferSettings(Settings):
     noise: NoiseFamily = Field(
         "auto", description="The learnt noise's family; `auto` chooses on held-out simulations"
     )
-    summary: str | None = Field(None, description="file.py:function, from data (n, m) to (n, k)")
-    network: str | None = Field(
+    summary: Reference | None = Field(
+        None, description="file.py:function, from data (n, m) to (n, k)"
+    )
+    network: Reference | None = Field(
         None, description="file.py:factory of a swyft or torch module, in place of the classifier"
     )
     samples: Count = Field(
@@ -53,10 +55,3 @@ class InferSettings(Settings):
     existing: str | None = Field(
         None, description="Simulations drawn from the prior: a .npz with `theta` and `x`, or a CSV"
     )
-
-    @field_validator("summary", "network")
-    @classmethod
-    def _names_a_function(cls, reference: str | None) -> str | None:
-        if reference is not None and not all(reference.rpartition(":")):
-            raise ValueError(f"expected file.py:name or package.module:name, not '{reference}'")
-        return reference

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
-from priorsmith.settings.base import Count, Number, Settings
+from priorsmith.settings.base import Count, Number, Reference, Settings
 from priorsmith.settings.data import Argument, SamplesFile, TableFile
 
 MAX_PARAMETERS = 1000
@@ -59,8 +59,8 @@ Parameter = Annotated[
 class ModelSettings(Settings):
     """Exactly one of `predict`, `simulate`, `channel`, `samples` and `builtin`."""
 
-    predict: str | None = Field(None, description="file.py:function, from (n, d) to (n, m)")
-    simulate: str | None = Field(None, description="file.py:function, or a swyft.Simulator")
+    predict: Reference | None = Field(None, description="file.py:function, from (n, d) to (n, m)")
+    simulate: Reference | None = Field(None, description="file.py:function, or a swyft.Simulator")
     channel: TableFile | None = Field(None, description="A matrix p(x | input), one row per input")
     samples: SamplesFile | None = Field(None, description="Measured inputs and responses")
     builtin: str | None = Field(None, description="The name of a built-in model")
@@ -75,15 +75,6 @@ class ModelSettings(Settings):
     depends: list[str] = Field([], description="Files or folders that the function reads itself")
     chunk_size: Count | None = Field(None, description="Simulations per stored chunk")
     nodes: SwyftNodes | None = Field(None, description="Node names in a swyft.Simulator's graph")
-
-    @field_validator("predict", "simulate")
-    @classmethod
-    def _names_a_function(cls, reference: str | None) -> str | None:
-        if reference is not None and not all(reference.rpartition(":")):
-            raise ValueError(
-                f"expected file.py:function or package.module:function, not '{reference}'"
-            )
-        return reference
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:

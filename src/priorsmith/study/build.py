@@ -1,13 +1,12 @@
 """Turns a study's settings into models and arrays."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array, finite_array
-from priorsmith.core.errors import InputError, unknown_name
+from priorsmith.core.errors import InputError, under, unknown_name
 from priorsmith.core.space import Space
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
@@ -16,15 +15,6 @@ from priorsmith.settings.data import DataFile, names_file
 from priorsmith.settings.model import DistributionSettings, ModelSettings, NoiseSettings
 from priorsmith.study.plugins import builtin_model, check_arguments, load_reference, noise_family
 from priorsmith.study.tables import read_numbers
-
-
-@contextmanager
-def under(key: str) -> Iterator[None]:
-    """Any refusal inside the block names `key`."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{key}: {error}") from error
 
 
 def build_model(settings: ModelSettings) -> Model:

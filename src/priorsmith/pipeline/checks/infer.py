@@ -1,11 +1,11 @@
 """Quick refusals for `infer`. The simulations that it tries are the run's own first few."""
 
+from priorsmith.core.errors import under
 from priorsmith.nsnre.loop import try_torch_settings
 from priorsmith.nsnre.problem import first_request
 from priorsmith.pipeline.extra import read_existing
 from priorsmith.pipeline.inference import inference_problem
 from priorsmith.pipeline.job import Job
-from priorsmith.study.build import under
 
 
 def check(job: Job) -> None:

@@ -1,12 +1,12 @@
 """Quick trials of a study's candidates."""
 
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, under
 from priorsmith.pipeline.checks.learned import check_select
 from priorsmith.pipeline.job import Job
 from priorsmith.selection.assess import check_candidates
 from priorsmith.selection.candidate import naming
 from priorsmith.settings.select import SelectSettings
-from priorsmith.study.build import build_observation, under
+from priorsmith.study.build import build_observation
 from priorsmith.study.candidates import build_candidates
 
 
