@@ -146,14 +146,14 @@ def _histogram(axes: Axes, points: WeightedPoints, column: int, limits: Array, s
 
 
 def _estimate(mean: float, deviation: float) -> str:
-    """The mean to the precision of two digits of its deviation."""
-    digits = (
-        2 + int(np.floor(np.log10(abs(mean))) - np.floor(np.log10(deviation)))
-        if mean and deviation
-        else 3
-    )
-    rounded = float(f"{mean:.{min(max(digits, 1), 12)}g}"), float(f"{deviation:.2g}")
-    return "{:.12g} ± {:g}".format(*rounded)
+    """Both to the place of the deviation's second digit."""
+    if not deviation > 0:
+        return f"{mean:g}"
+    places = 1 - int(np.floor(np.log10(deviation)))
+    if -3 <= places <= 5:
+        return " ± ".join(f"{round(x, places):.{max(places, 0)}f}" for x in (mean, deviation))
+    digits = int(np.clip(places + np.log10(abs(mean) + deviation), 1, 8))
+    return f"{mean:.{digits}e} ± {deviation:.1e}"
 
 
 def _label(axes: Axes, across: str | None, up: str | None) -> None:
