@@ -49,10 +49,8 @@ def test_an_edit_reruns_what_depends_on_it(project, file, old, new, rerun):
 
 def test_new_observation_does_not_solve_for_the_prior_again(project):
     edit(project / "decay.csv", "0.2", "0.3")
-    assert pending_rules(project) == (AFTER_ATOMS | SELECT) - {
-        "prior_figures",
-        "select_information",
-    }
+    kept = {"prior_figures", "select_information"}
+    assert pending_rules(project) == (AFTER_ATOMS | SELECT) - kept
 
 
 def test_deleted_result_is_made_again(project):

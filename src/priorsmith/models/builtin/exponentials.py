@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, finite_array
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, require_within
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
+from priorsmith.settings.model import MAX_PARAMETERS
 
 
 class MeanDecay:
@@ -54,6 +55,7 @@ mean_decay = MeanDecay()
 def build(dimension: int = 2, times: ArrayLike = (1, math.e), sigma: ArrayLike = 0.1) -> Model:
     if dimension != int(dimension) or dimension < 1:
         raise InputError(f"`dimension` must be a whole number of decays, not {dimension}")
+    require_within(dimension, MAX_PARAMETERS, "parameters")
     parameters = {f"theta_{i + 1}": (0, 1) for i in range(int(dimension))}
     return Model(
         mean_decay,

@@ -3,10 +3,11 @@
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, finite_array
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
+from priorsmith.settings.model import MAX_PARAMETERS
 
 
 def linear(theta: Array, matrix: Array) -> Array:
@@ -23,6 +24,8 @@ def build(
 ) -> Model:
     """F is `matrix`, or else (`outputs`, `dimension`) standard normal draws; |θ| ≤ `bound`."""
     if matrix is None:
+        require_within(dimension, MAX_PARAMETERS, "parameters")
+        require_within(outputs * dimension, 10**7, "entries in the matrix")
         matrix = generator(matrix_seed, "matrix").standard_normal((outputs, dimension))
     design = finite_array(matrix, "`matrix`")
     if design.ndim != 2:
