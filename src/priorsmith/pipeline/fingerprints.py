@@ -12,6 +12,7 @@ from priorsmith.core.imports import PACKAGE, own_files, reference_files
 
 # Other text under `args` may name a file that the function writes, such as a log.
 DATA_SUFFIXES = (".csv", ".tsv", ".dat", ".npy", ".npz", ".h5", ".hdf5", ".fits", ".json", ".yaml")
+MAX_HASHED_BYTES = 10**9  # every start of the workflow reads these files
 
 
 def digest(content: Any) -> str:
@@ -22,6 +23,8 @@ def digest(content: Any) -> str:
 def file_hash(path: Path) -> str:
     if not path.is_file():
         return "missing"
+    if (status := path.stat()).st_size > MAX_HASHED_BYTES:
+        return f"{status.st_size} bytes, modified at {status.st_mtime_ns}"
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -16,6 +16,7 @@ from priorsmith.settings.data import DataFile, SamplesFile, TableFile
 from priorsmith.study.layout import MISSING, Row, find_layout, folded, is_numeric
 
 MAX_TEXT_BYTES = 100_000_000
+MAX_ARRAY_BYTES = 500_000_000
 MAX_ARRAY_VALUES = 100_000_000
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
 _GROUPED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -190,7 +191,7 @@ def _located(source: TableFile) -> Path:
 
 
 def _read_array(source: TableFile) -> Array:
-    file = _located(source)
+    file = existing_file(_located(source), MAX_ARRAY_BYTES)
     try:
         array = np.load(file, mmap_mode="r", allow_pickle=False)
     except (ValueError, EOFError) as error:
