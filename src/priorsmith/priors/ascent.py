@@ -24,7 +24,7 @@ _SEARCH_DRAWS = 10  # over the tolerance
 _MOST_REPLICATES = 64
 _ROUND = 6  # steps between searches
 _PATIENCE = 15  # rounds in which neither the gap falls by a fifth nor the draws rise
-_STRIDE = 0.5  # noise widths
+_SHORTEST, _STRIDE = 0.06, 0.5  # noise widths
 _CAUTION = 0.3  # damping, as a moving atom also changes the f_KL that it climbs
 _NEIGHBOURS = 250  # about the most atoms that one atom's data reach
 
@@ -32,7 +32,7 @@ _NEIGHBOURS = 250  # about the most atoms that one atom's data reach
 class AscentSolver(AtomSolver[SampledEvaluator]):
     """Improves a prior until the gap plus three standard errors is within the tolerance."""
 
-    _draws, _flops = _FIRST_DRAWS, 0.0
+    _draws, _flops, _stride = _FIRST_DRAWS, 0.0, _STRIDE
 
     def solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, measured = self._goal.tolerance, []
@@ -85,13 +85,19 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         self, unit: Array, weights: Array, averaging: bool
     ) -> tuple[Array, Array, SampledMarginal]:
         """Some steps on one set of draws or, once those can be no more, the mean of fresh sets."""
-        seed = self._seed()
+        seed, before = self._seed(), -np.inf
+        self._stride = min(1.3 * self._stride, _STRIDE)
         steps = _ROUND if averaging or self._draws < 1024 else _ROUND // 2
         for step in range(min(steps, self._goal.steps - self._steps)):
             self._steps += 1
             seed, share = (self._seed(), 2 / (step + 2)) if averaging else (seed, 1.0)
             marginal = self._marginal(unit, weights, self._draws, seed)
             atoms = expand(self._model, marginal, unit)
+            information = weights @ atoms.value
+            if not averaging and information < before - self._goal.tolerance / 30:
+                # On the same draws I can fall only because the atoms overshot.
+                self._stride = max(self._stride / 2, _SHORTEST)
+            before = information
             aim = reweighted(marginal.overlap(), atoms.value, weights, self._goal.tolerance / 3)
             weights = (weights + share * (aim - weights))[aim > 0]
             unit, weights = self._merged(marginal, self._moved(atoms)[aim > 0], weights)
@@ -100,11 +106,11 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
     def _moved(self, atoms: Expansion) -> Array:
         """Steps are halved where the predictions bend away from their linear model."""
         noise = self._model.noise
-        target = atoms.ascent(_STRIDE, _CAUTION)[0]
+        target = atoms.ascent(self._stride, _CAUTION)[0]
         for _ in range(4):
             line = atoms.predictions + np.einsum("nd,ndm->nm", target - atoms.unit, atoms.jacobian)
             bent = noise.embed(predict_box(self._model, target)) - noise.embed(noise.clean(line))
-            far = np.linalg.norm(bent, axis=1) > _STRIDE / 2
+            far = np.linalg.norm(bent, axis=1) > self._stride / 2
             if not far.any():
                 break
             target[far] = (target[far] + atoms.unit[far]) / 2
