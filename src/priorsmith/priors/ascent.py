@@ -93,7 +93,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
             seed, share = (self._seed(), 2 / (step + 2)) if averaging else (seed, 1.0)
             marginal = self._marginal(unit, weights, self._draws, seed)
             atoms = expand(self._model, marginal, unit)
-            information = weights @ atoms.value
+            information = float(weights @ atoms.value)
             if not averaging and information < before - self._goal.tolerance / 30:
                 # On the same draws I can fall only because the atoms overshot.
                 self._stride = max(self._stride / 2, _SHORTEST)
