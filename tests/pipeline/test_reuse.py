@@ -16,7 +16,8 @@ def test_stored_and_brought_simulations_are_pooled_without_bias(project):
     edit(project / "study.yaml", "1200, rounds: 2", "100, rounds: 1, reuse: all, existing: old.csv")
     run(project, *RUN, "--", "results/counted/infer/summary.json")
     summary = json.loads((project / "results/counted/infer/summary.json").read_text())
-    assert (summary["simulations"], summary["extra_simulations"]) == (100, 1200 + 300)
+    # With one seed, the 100 new points are also among the 1,200 stored, and must count once.
+    assert (summary["simulations"], summary["extra_simulations"]) == (100, 1100 + 300)
     assert summary["provenance"]["settings"]["infer"]["reuse"] == "all"
     found = summary["parameters"]["mean"]
     assert found["mean"] == pytest.approx(1.6, abs=0.04)
