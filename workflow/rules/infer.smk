@@ -23,6 +23,7 @@ rule infer_start:
             *("model", "observation", "seed", "store"),
             *("infer.simulations", "infer.rounds", "infer.reuse", "infer.existing"),
         ),
+    priority: ROUNDS_FIRST
     conda:
         ENVIRONMENT
     script:
@@ -40,6 +41,7 @@ rule infer_propose:
         number="[2-9]|[1-9][0-9]",
     params:
         job=plan.job("infer_propose"),
+    priority: ROUNDS_FIRST
     conda:
         ENVIRONMENT
     script:
@@ -70,6 +72,7 @@ rule infer_train:
         ),
     resources:
         gpu=lambda wildcards: int(plan.studies[wildcards.study].infer.device.startswith("cuda")),
+    priority: ROUNDS_FIRST
     conda:
         ENVIRONMENT
     script:
@@ -89,6 +92,7 @@ rule infer_sample:
         number="[0-9]+",
     params:
         job=plan.job("infer_sample", *INFER_KEYS, without=["infer.jobs", "infer.device"]),
+    priority: ROUNDS_FIRST
     conda:
         ENVIRONMENT
     script:

@@ -1,3 +1,6 @@
+# Rounds can only follow one another, so they start first and other jobs fill the gaps.
+ROUNDS_FIRST = 1
+
 # A job that makes all of its own simulations takes every core, unless it is one variant of many.
 simulation_threads = lambda wildcards: (
     workflow.cores if wildcards.study in plan.settings.studies else 1
@@ -18,6 +21,7 @@ rule simulate:
     params:
         job=plan.job("simulate", "model", "store", "infer.jobs"),
     threads: lambda wildcards: -(-workflow.cores // plan.studies[wildcards.study].infer.jobs)
+    priority: ROUNDS_FIRST
     conda:
         ENVIRONMENT
     script:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,30 +23,38 @@ def write_simulations(path: str | Path, theta: Array, data: Array) -> None:
 
 
 def read_simulations(paths: Iterable[str | Path]) -> tuple[Array, Array]:
-    """Points (n, d) and data (n, m) of these files, in their order."""
-    files = [(path, len(rows), rows.dtype) for path in paths if len(rows := _mapped(path))]
+    """Points (n, d) and data (n, m) of these files, in their order: two views of one array."""
+    files = [stored for stored in map(_inspect, paths) if stored.rows]
     if not files:
         return np.empty((0, 0)), np.empty((0, 0))
-    total, layout = sum(count for _, count, _ in files), files[0][2]
-    theta, data = (np.empty((total, *layout[field].shape)) for field in ("theta", "x"))
-    start = 0
-    for path, count, dtype in files:  # mapped again one by one, as open files are limited
-        if dtype != layout:
-            shapes = f"{dtype['x'].shape} in '{path}' but {layout['x'].shape} in '{files[0][0]}'"
-            raise InputError(f"the simulator's output has shape {shapes}")
-        rows = _mapped(path)
-        theta[start : start + count], data[start : start + count] = rows["theta"], rows["x"]
-        start += count
-    return theta, data
+    first, start = files[0], 0
+    rows = np.empty(sum(stored.rows for stored in files), first.layout)
+    for stored in files:
+        if stored.layout != first.layout:
+            raise InputError(
+                f"the simulator's output has shape {stored.layout['x'].shape} in "
+                f"'{stored.path}' but {first.layout['x'].shape} in '{first.path}'"
+            )
+        with Path(stored.path).open("rb") as file:
+            file.seek(stored.offset)
+            file.readinto(rows[start : start + stored.rows].view(np.uint8).data)
+        start += stored.rows
+    return rows["theta"], rows["x"]
 
 
-def _mapped(path: str | Path) -> Array:
+class _Stored(NamedTuple):
+    path: str | Path
+    rows: int
+    layout: np.dtype
+    offset: int
+
+
+def _inspect(path: str | Path) -> _Stored:
+    """Mapping the file reads only its header, and refuses a file that is cut short."""
     try:
         rows = np.load(path, mmap_mode="r", allow_pickle=False)
     except (ValueError, EOFError) as error:
-        raise InputError(
-            f"'{path}' is damaged ({error}); delete it to simulate it again"
-        ) from error
+        raise InputError(f"'{path}' is damaged ({error}); delete it to make it again") from error
     if _THETA[0] not in (rows.dtype.fields or {}):
         raise InputError(f"'{path}' holds no simulations in a format that this release knows")
-    return rows
+    return _Stored(path, len(rows), rows.dtype, rows.offset)
