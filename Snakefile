@@ -7,12 +7,6 @@ from priorsmith.pipeline.overview import write_overview
 from priorsmith.pipeline.plan import ROOT
 
 plan = load_plan(workflow)
-ENVIRONMENT = str(ROOT / "environment.yml")
-
-# Each file of rules adds what it makes: for the user's studies, and for the sources' figures.
-targets = []
-paper_targets = []
-
 
 if any(argument.startswith("--report") for argument in sys.argv):
 
@@ -23,11 +17,15 @@ wildcard_constraints:
     study=plan.pattern(),
 
 
-include: "workflow/rules/simulate.smk"
+# Each file of rules adds what it makes to `targets`.
+include: "workflow/rules/common.smk"
 include: "workflow/rules/prior.smk"
+include: "workflow/rules/capacity.smk"
+include: "workflow/rules/variants.smk"
 include: "workflow/rules/select.smk"
-include: "workflow/rules/infer.smk"
 include: "workflow/rules/learned.smk"
+include: "workflow/rules/infer.smk"
+include: "workflow/rules/paper.smk"
 
 
 # These only draw points, which takes less time than a wait in a cluster's queue.
@@ -40,7 +38,6 @@ rule all:
     default_target: True
     input:
         targets,
-        paper_targets if plan.settings.paper else [],
 
 
 onstart:

@@ -1,4 +1,5 @@
 # Each round is propose -> simulate -> train -> sample. Rounds after a stop pass straight through.
+ROUNDS_FIRST = 1  # they can only follow one another, so other jobs fill their gaps
 ROUND = "results/{study}/infer/round_{number}"
 INFER_KEYS = ("model", "observation", "seed", "infer")
 INFER_FIGURES = ("corner", "regions", "training", "coverage", "predictive")
@@ -46,6 +47,27 @@ rule infer_propose:
         ENVIRONMENT
     script:
         "../scripts/infer_propose.py"
+
+
+rule simulate:
+    """One share of a round's chunks. Those already in the store are only copied."""
+    input:
+        request="results/{study}/infer/{batch}/request.npz",
+    output:
+        simulations="results/{study}/infer/{batch}/simulations_{part}.npy",
+    log:
+        "logs/{study}/infer/{batch}/simulate_{part}.log",
+    wildcard_constraints:
+        batch="[^/]+",
+        part="[0-9]+",
+    params:
+        job=plan.job("simulate", "model", "store", "infer.jobs"),
+    threads: lambda wildcards: -(-workflow.cores // plan.studies[wildcards.study].infer.jobs)
+    priority: ROUNDS_FIRST
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/simulate.py"
 
 
 rule infer_train:
@@ -109,13 +131,7 @@ rule infer_posterior:
     output:
         result="results/{study}/infer/result.npz",
         posterior="results/{study}/infer/posterior.csv",
-        summary=report(
-            "results/{study}/infer/summary.json",
-            caption="../report/infer_summary.rst",
-            category="{study}",
-            subcategory="Inference",
-            labels={"item": "Summary"},
-        ),
+        summary=shown("results/{study}/infer/summary.json", "infer_summary", "Summary"),
     log:
         "logs/{study}/infer/posterior.log",
     params:
@@ -130,17 +146,10 @@ rule infer_figures:
     input:
         result=rules.infer_posterior.output.result,
     output:
-        [
-            report(
-                f"results/{{study}}/infer/{figure}.png",
-                caption=f"../report/infer_{figure}.rst",
-                category="{study}",
-                subcategory="Inference",
-                labels={"item": figure.capitalize()},
-            )
-            for figure in INFER_FIGURES
-        ],
-        [f"results/{{study}}/infer/{figure}.pdf" for figure in INFER_FIGURES],
+        **{
+            name: drawn(f"results/{{study}}/infer/{name}", f"infer_{name}", name.capitalize())
+            for name in INFER_FIGURES
+        },
     log:
         "logs/{study}/infer/figures.log",
     params:
@@ -151,50 +160,4 @@ rule infer_figures:
         "../scripts/infer_figures.py"
 
 
-rule infer_contours:
-    """Each round's region and the exact posterior on a grid, for two parameters."""
-    input:
-        result=rules.infer_posterior.output.result,
-    output:
-        contours="results/{study}/infer/contours.npz",
-    log:
-        "logs/{study}/infer/contours.log",
-    params:
-        job=plan.job("infer_contours", *INFER_KEYS, without=["infer.jobs"]),
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/infer_contours.py"
-
-
-rule nsnre_rounds:
-    input:
-        contours="results/nsnre_toy/infer/contours.npz",
-    output:
-        report(
-            "results/paper/nsnre_rounds.png",
-            caption="../report/nsnre_rounds.rst",
-            category="The sources",
-            labels={"item": "NSNRE rounds"},
-        ),
-        "results/paper/nsnre_rounds.pdf",
-    log:
-        "logs/paper/nsnre_rounds.log",
-    params:
-        job=plan.job("nsnre_rounds"),
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/nsnre_rounds.py"
-
-
-targets += expand(
-    "results/{study}/infer/{file}",
-    study=plan.names("infer"),
-    file=[
-        "posterior.csv",
-        "summary.json",
-        *expand("{figure}.{kind}", figure=INFER_FIGURES, kind=["png", "pdf"]),
-    ],
-)
-paper_targets += rules.nsnre_rounds.output
+want(plan.names("infer"), rules.infer_posterior, rules.infer_figures)

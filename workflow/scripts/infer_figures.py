@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from priorsmith.figures.corner import corner_figure
@@ -25,4 +24,4 @@ with running(snakemake):
         "coverage": coverage_figure,
         "predictive": predictive_figure,
     }.items():
-        save_figure(draw(result), [path for path in snakemake.output if Path(path).stem == name])
+        save_figure(draw(result), snakemake.output[name])

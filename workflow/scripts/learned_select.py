@@ -5,7 +5,7 @@ from priorsmith.pipeline.job import running
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.candidate import candidates_from
 from priorsmith.settings.select import SelectSettings
-from priorsmith.storage.records import load, save
+from priorsmith.storage.records import load_if_any, save
 from priorsmith.storage.reports import write_table
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ with running(snakemake) as job:
         job.simulator(),
         candidates_from(settings, lambda name, _: job.simulator(name)),
         job.observation(),
-        optimal=load(snakemake.input.optimal, OptimalPrior) if snakemake.input.optimal else None,
+        optimal=load_if_any(snakemake.input.optimal, OptimalPrior),
         seed=job.seed,
         automatic=settings.automatic,
         simulations=settings.simulations,

@@ -16,7 +16,7 @@ with running(snakemake):
     given, files = snakemake.input, snakemake.output
     grid, history = load(given.grid, Grid), load(given.history, GridHistory)
     figure = blahut_arimoto_figure(grid, history, load(given.optimal, OptimalPrior))
-    save_figure(figure, [files.s3, files.s3_pdf])
+    save_figure(figure, files.s3)
     coin, gaussian, decays = (load(path, Sweep) for path in given.sweeps)
     figure = builtin_atoms_figure(coin, gaussian, decays, grid.predictions)
-    save_figure(figure, [files.atoms, files.atoms_pdf])
+    save_figure(figure, files.atoms)

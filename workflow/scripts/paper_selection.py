@@ -11,6 +11,5 @@ if TYPE_CHECKING:
 
 with running(snakemake):
     plane, line = load(snakemake.input.plane, Maps), load(snakemake.input.line, Maps)
-    output = snakemake.output
-    save_figure(fig_s1(plane), [output.s1_png, output.s1_pdf])
-    save_figure(fig_s2(line, plane), [output.s2_png, output.s2_pdf])
+    save_figure(fig_s1(plane), snakemake.output.s1)
+    save_figure(fig_s2(line, plane), snakemake.output.s2)

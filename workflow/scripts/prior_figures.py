@@ -17,6 +17,6 @@ with running(snakemake) as job:
     view = None
     if prior.predictions is not None and job.model_settings.kind == "likelihood":
         view = portrait(job.model(), prior.predictions)
-    save_figure(atoms_figure(prior, space, view), [files.atoms, files.atoms_pdf])
+    save_figure(atoms_figure(prior, space, view), files.atoms)
     faces = effective_model_figure(effective_model(prior.atoms, space), prior.warnings)
-    save_figure(faces, [files.faces, files.faces_pdf])
+    save_figure(faces, files.faces)

@@ -5,14 +5,13 @@ from priorsmith.figures.style import save_figure
 from priorsmith.pipeline.job import running
 from priorsmith.priors.portrait import portrait
 from priorsmith.priors.posterior import AtomPosterior
-from priorsmith.priors.result import OptimalPrior
 from priorsmith.storage.records import load
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    model, files = job.model(), snakemake.output
+    model = job.model()
     posterior = load(snakemake.input.posterior, AtomPosterior)
-    view = portrait(model, model.predict(load(snakemake.input.optimal, OptimalPrior).atoms.points))
-    save_figure(posterior_figure(posterior, model.space, view), [files.png, files.pdf])
+    view = portrait(model, model.predict(posterior.points.points))
+    save_figure(posterior_figure(posterior, model.space, view), snakemake.output)

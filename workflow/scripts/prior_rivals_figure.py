@@ -16,4 +16,4 @@ with running(snakemake):
         load(snakemake.input.optimal, OptimalPrior)
     )
     write_table(snakemake.output.table, rivals.table())
-    save_figure(rivals_figure(rivals), [snakemake.output.png, snakemake.output.pdf])
+    save_figure(rivals_figure(rivals), snakemake.output.figure)

@@ -11,5 +11,5 @@ if TYPE_CHECKING:
 
 with running(snakemake):
     sweep, files = load(snakemake.input.sweep, Sweep), snakemake.output
-    save_figure(branching_figure(sweep), [files.branching, files.branching_pdf])
-    save_figure(scaling_figure(sweep), [files.scaling, files.scaling_pdf])
+    save_figure(branching_figure(sweep), files.branching)
+    save_figure(scaling_figure(sweep), files.scaling)

@@ -13,4 +13,4 @@ if TYPE_CHECKING:
 with running(snakemake):
     sweep = load(snakemake.input.sweep, Sweep)
     write_table(snakemake.output.table, sweep.rival_table())
-    save_figure(swept_rivals_figure(sweep), [snakemake.output.png, snakemake.output.pdf])
+    save_figure(swept_rivals_figure(sweep), snakemake.output.figure)

@@ -1,11 +1,12 @@
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
 from priorsmith.priors.effective import effective_model
 from priorsmith.priors.posterior import AtomPosterior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.scores import RivalScores
-from priorsmith.storage.records import load
+from priorsmith.priors.summary import full_summary
+from priorsmith.storage.records import load, load_if_any
 from priorsmith.storage.reports import write_points, write_table
 
 if TYPE_CHECKING:
@@ -17,14 +18,6 @@ with running(snakemake) as job:
     write_points(snakemake.output.atoms, prior.atoms)
     write_table(snakemake.output.faces, effective.face_table())
     write_table(snakemake.output.parameters, effective.parameter_table())
-    summary: dict[str, Any] = prior.summary() | {
-        "mean_free_parameters": effective.mean_free,
-        "unresolved_parameters": effective.unresolved,
-    }
-    if snakemake.input.posterior:
-        posterior = load(snakemake.input.posterior, AtomPosterior)
-        summary["posterior"] = posterior.summary()
-        summary["warnings"] += posterior.warnings
-    if snakemake.input.rivals:
-        summary["warnings"] += load(snakemake.input.rivals, RivalScores).warnings
-    job.write_summary(snakemake.output.summary, summary)
+    posterior = load_if_any(snakemake.input.posterior, AtomPosterior)
+    rivals = load_if_any(snakemake.input.rivals, RivalScores)
+    job.write_summary(snakemake.output.summary, full_summary(prior, effective, posterior, rivals))

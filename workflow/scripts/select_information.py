@@ -4,7 +4,7 @@ from priorsmith.pipeline.job import running
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.assess import assess
 from priorsmith.settings.select import SelectSettings
-from priorsmith.storage.records import load, save
+from priorsmith.storage.records import load_if_any, save
 from priorsmith.study.candidates import build_candidates
 
 if TYPE_CHECKING:
@@ -12,12 +12,11 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     settings = job.section("select", SelectSettings)
-    optimal = snakemake.input.optimal
     assessment = assess(
         job.model(),
         build_candidates(settings),
         automatic=settings.automatic,
-        optimal=load(optimal, OptimalPrior) if optimal else None,
+        optimal=load_if_any(snakemake.input.optimal, OptimalPrior),
         seed=job.seed,
     )
     save(snakemake.output.assessment, assessment)

@@ -61,7 +61,12 @@ def _closure(starts: Iterable[Path], roots: tuple[Path, ...], only: str | None =
     return found
 
 
-def _direct_imports(file: Path, roots: tuple[Path, ...], only: str | None) -> Iterator[Path]:
+@cache
+def _direct_imports(file: Path, roots: tuple[Path, ...], only: str | None) -> frozenset[Path]:
+    return frozenset(_imported_files(file, roots, only))
+
+
+def _imported_files(file: Path, roots: tuple[Path, ...], only: str | None) -> Iterator[Path]:
     for name in imported_names(file):
         top = name.partition(".")[0]
         if not top:

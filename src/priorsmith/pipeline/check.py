@@ -9,8 +9,10 @@ from io import StringIO
 
 from priorsmith.core.errors import InputError, under
 from priorsmith.core.seeds import generator
-from priorsmith.pipeline.job import Job, use_one_thread
+from priorsmith.learned.groups import grouped
+from priorsmith.pipeline.job import Job
 from priorsmith.pipeline.plan import Plan
+from priorsmith.pipeline.process import exit_quickly, use_one_thread
 from priorsmith.settings.study import validate
 from priorsmith.study.tables import read_matrix, read_samples
 
@@ -39,14 +41,15 @@ def _check_study(plan: Plan, name: str) -> str:
 def _check_model(job: Job) -> str:
     settings, observation = job.model_settings, job.observation()
     if settings.channel:
+        from priorsmith.priors.channel import checked_channel
+
         with under("model.channel"):
-            return "a channel of {} inputs and {} outputs".format(
-                *read_matrix(settings.channel).shape
-            )
+            shape = checked_channel(read_matrix(settings.channel)).matrix.shape
+        return "a channel of {} inputs and {} outputs".format(*shape)
     if settings.samples:
         with under("model.samples"):
-            inputs, responses = read_samples(settings.samples)
-        return f"{len(responses)} measured responses to {len(set(inputs) - {''})} inputs"
+            groups = grouped(*read_samples(settings.samples))
+        return f"{len(groups.labels)} measured responses to {len(groups.inputs)} inputs"
     if settings.simulate:  # its sections try it, on points that they will use
         return f"a simulator of {', '.join(job.simulator().space.names)}"
     model = job.model()
@@ -60,6 +63,7 @@ def _check_model(job: Job) -> str:
 
 
 def main() -> None:
+    exit_quickly()
     request = json.load(sys.stdin)
     try:
         check_studies(Plan(validate(request["settings"])), request["names"])

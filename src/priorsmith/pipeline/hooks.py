@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from priorsmith.core.errors import InputError
 from priorsmith.pipeline.plan import Plan, read_settings
+from priorsmith.pipeline.process import exit_quickly
 
 LOCK = Path(".snakemake", "priorsmith.lock")
 _held_locks: list[IO[str]] = []
@@ -17,6 +18,7 @@ _held_locks: list[IO[str]] = []
 
 def load_plan(workflow: Any) -> Plan:
     """Reads the study files anew: Snakemake's own reading hides keys that stand twice."""
+    exit_quickly()
     try:
         overrides = dict(workflow.config_settings.config)
         plan = Plan(read_settings(workflow.overwrite_configfiles, overrides))
@@ -49,18 +51,12 @@ def before_jobs(workflow: Any, plan: Plan) -> None:
 
 
 def after_jobs(plan: Plan) -> None:
-    for name, warning in saved_warnings(plan):
-        print(f"Warning: study '{name}': {warning}", file=sys.stderr)
-
-
-def saved_warnings(plan: Plan) -> list[tuple[str, str]]:
-    return [
-        (name, f"{section}: {warning}")
-        for name, study in plan.settings.studies.items()
-        for section in study.sections
-        if (path := Path("results", name, section, "summary.json")).exists()
-        for warning in json.loads(path.read_bytes())["warnings"]
-    ]
+    """Repeat every saved warning, so that none is lost among Snakemake's lines."""
+    for name, study in plan.settings.studies.items():
+        for section in study.sections:
+            if (path := Path("results", name, section, "summary.json")).exists():
+                for warning in json.loads(path.read_bytes())["warnings"]:
+                    print(f"Warning: study '{name}': {section}: {warning}", file=sys.stderr)
 
 
 def _lock_folder() -> None:

@@ -1,12 +1,8 @@
 """A study's `infer` section, as the steps of NSNRE take it."""
 
-from collections.abc import Sequence
-
 from priorsmith.nsnre.problem import Problem
-from priorsmith.nsnre.records import Round
 from priorsmith.pipeline.job import Job
 from priorsmith.settings.infer import InferSettings
-from priorsmith.storage.records import load
 from priorsmith.study.plugins import load_reference
 
 
@@ -18,8 +14,3 @@ def inference_problem(job: Job) -> Problem:
         for reference in (settings.summary, settings.network)
     )
     return Problem(job.space(), observation, settings, job.seed, summary, network)
-
-
-def previous_round(paths: Sequence[str]) -> Round | None:
-    """The first round is given no file."""
-    return load(paths[0], Round) if paths else None

@@ -1,7 +1,6 @@
 """A script's view of its study: models, data and settings, with logging and refusals handled."""
 
 import json
-import os
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
@@ -11,12 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
-from threadpoolctl import threadpool_limits
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.core.space import Space
 from priorsmith.models.model import Model
+from priorsmith.pipeline.process import exit_quickly, use_one_thread
 from priorsmith.settings.base import Settings
 from priorsmith.settings.data import Observation
 from priorsmith.settings.model import ModelSettings
@@ -87,14 +86,14 @@ class Job:
 
 
 @contextmanager
-def running(snakemake: Any, parallel_blas: bool = False) -> Iterator[Job]:
+def running(snakemake: Any) -> Iterator[Job]:
     """Run a script's body. What it prints goes to the log; progress stays on the terminal.
 
-    Linear algebra gets one thread unless `parallel_blas`, so that numbers do not depend on cores.
+    Linear algebra gets one thread, so that numbers do not depend on cores.
     """
     job = Job(json.loads(snakemake.params.job), snakemake.threads)
-    if not parallel_blas:
-        use_one_thread()
+    use_one_thread()
+    exit_quickly()
     with (
         Path(snakemake.log[0]).open("w", buffering=1, encoding="utf-8") as log,
         redirect_stdout(log),
@@ -107,9 +106,3 @@ def running(snakemake: Any, parallel_blas: bool = False) -> Iterator[Job]:
         except Exception:
             traceback.print_exc(file=log)
             raise
-
-
-def use_one_thread() -> None:
-    threadpool_limits(1)
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[variable] = "1"  # for libraries that load later

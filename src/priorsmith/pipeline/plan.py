@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -37,13 +38,24 @@ class Plan:
         self.studies: dict[str, Study] = settings.expanded()
         self._dumps = {name: study.model_dump(mode="json") for name, study in self.studies.items()}
 
-    def names(self, section: str, *kinds: ModelKind) -> list[str]:
-        """The user's own studies that have `section`, and a model of one of `kinds` if any."""
-        return [name for name in self._having(section, kinds) if name in self.settings.studies]
+    def names(self, section: str, *kinds: ModelKind, having: str = "model") -> list[str]:
+        """The user's own studies that have `section`, and a model of one of `kinds` if any.
 
-    def pattern(self, section: str | None = None, *kinds: ModelKind) -> str:
+        `having` is the dotted path of a further setting, which must be neither empty nor false.
+        """
+        return [
+            name
+            for name in self._having(section, kinds)
+            if name in self.settings.studies and _is_set(self.studies[name], having)
+        ]
+
+    def pattern(
+        self, section: str | None = None, *kinds: ModelKind, only_variants: bool = False
+    ) -> str:
         """A wildcard constraint that matches such studies, and their variants."""
-        return "|".join(map(re.escape, self._having(section, kinds))) or "(?!)"
+        excluded = self.settings.studies if only_variants else {}
+        names = [name for name in self._having(section, kinds) if name not in excluded]
+        return "|".join(map(re.escape, names)) or "(?!)"
 
     def variants(self, name: str, section: str) -> list[str]:
         """The studies behind a `sweep` or `design`, in the user's order."""
@@ -107,6 +119,10 @@ class Plan:
             if (section is None or getattr(study, section) is not None)
             and (not kinds or study.model.kind in kinds)
         ]
+
+
+def _is_set(study: Study, path: str) -> bool:
+    return bool(reduce(lambda part, key: part and getattr(part, key), path.split("."), study))
 
 
 def _only(tree: Any, path: list[str]) -> Any:

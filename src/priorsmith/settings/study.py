@@ -57,6 +57,18 @@ class Study(Settings):
     def sections(self) -> list[str]:
         return [section for section in SECTIONS if getattr(self, section) is not None]
 
+    @property
+    def selects_with_prior(self) -> bool:
+        """Whether `select` waits for the optimal prior.
+
+        A simulator's is dear, so unless it is found anyway or its faces are candidates, `select`
+        learns what it needs within its own budget.
+        """
+        if self.select is None or not self.select.needs_optimal_prior:
+            return False
+        cheap = self.model.kind == "likelihood" or self.prior is not None
+        return cheap or "optimal" in self.select.automatic
+
     def variants(self, section: str) -> dict[str, "Study"]:
         """The studies that `sweep` or `design` stands for, by label. Each has only a `prior`."""
         varied = getattr(self, section)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
 
@@ -26,6 +26,11 @@ def save(path: str | Path, record: Any) -> None:
 def load(path: str | Path, kind: type[Record]) -> Record:
     """The record as a `kind`. Classes come from its annotations, never from the file."""
     return _read(path, kind)
+
+
+def load_if_any(paths: Sequence[str], kind: type[Record]) -> Record | None:
+    """For an input that only some jobs of a rule have."""
+    return load(paths[0], kind) if paths else None
 
 
 def load_fields(path: str | Path) -> Any:

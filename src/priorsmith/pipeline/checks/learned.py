@@ -1,24 +1,19 @@
-"""Quick trials of `prior` and `select` for simulators and measured samples.
+"""Quick trials of `prior` and `select` for simulators.
 
 A simulator is tried on the first points of the run itself, which the store keeps, so the trial
 costs no simulation beyond the budget.
 """
 
 from priorsmith.learned.field import entrants, require_same_data
-from priorsmith.learned.groups import grouped
 from priorsmith.learned.proposals import first_request, require_learnable
 from priorsmith.pipeline.job import Job
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.selection.candidate import candidates_from, naming
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.settings.select import SelectSettings
-from priorsmith.study.tables import read_samples
 
 
 def check_prior(job: Job) -> None:
-    if source := job.model_settings.samples:
-        grouped(*read_samples(source))
-        return
     simulator, settings = job.simulator(), job.section("prior", PriorSettings)
     request = first_request(simulator.space, settings, job.seed)
     data = simulator.try_first_chunk(request.theta, request.seed)

@@ -5,24 +5,20 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.choice import choose_evaluator
 from priorsmith.pipeline.checks.learned import check_prior
 from priorsmith.pipeline.job import Job
-from priorsmith.priors.channel import checked_channel
 from priorsmith.priors.cover import scattered
 from priorsmith.priors.grid import require_solvable
 from priorsmith.priors.regular_grid import require_regular_grid
 from priorsmith.priors.stencil import predict_box
 from priorsmith.settings.prior import PriorSettings
-from priorsmith.study.tables import read_matrix
 
 
 def check(job: Job) -> None:
     given, settings = job.model_settings, job.section("prior", PriorSettings)
     if given.kind != "likelihood" and settings.rivals:
         raise InputError("`rivals` needs a likelihood: a model with `predict` and `noise`")
-    if given.channel:
-        checked_channel(read_matrix(given.channel))
-    elif given.kind != "likelihood":
+    if given.kind == "simulator":
         check_prior(job)
-    else:
+    elif given.kind == "likelihood":
         model = job.model()
         require_solvable(model)
         # Atoms sit on the bounds, which is also where functions most often fail.

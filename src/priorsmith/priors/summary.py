@@ -1,0 +1,24 @@
+"""The summary of a study's `prior`: the optimal prior, and all that was read from it."""
+
+from typing import Any
+
+from priorsmith.priors.effective import EffectiveModel
+from priorsmith.priors.posterior import AtomPosterior
+from priorsmith.priors.result import OptimalPrior
+from priorsmith.priors.scores import RivalScores
+
+
+def full_summary(
+    prior: OptimalPrior,
+    effective: EffectiveModel,
+    posterior: AtomPosterior | None,
+    rivals: RivalScores | None,
+) -> dict[str, Any]:
+    parts = filter(None, (prior, posterior, rivals))
+    return {
+        **prior.summary(),
+        "mean_free_parameters": effective.mean_free,
+        "unresolved_parameters": effective.unresolved,
+        **({"posterior": posterior.summary()} if posterior else {}),
+        "warnings": [warning for part in parts for warning in part.warnings],
+    }
