@@ -27,7 +27,7 @@ from priorsmith.nested.sampler import nested_sample
 from priorsmith.selection.candidate import Restriction
 from priorsmith.selection.evidence import evidence
 from priorsmith.selection.fit import best_fit
-from priorsmith.settings.study import validate
+from priorsmith.settings.study import StudyFile
 from priorsmith.study.build import build_model, build_observation
 
 HERE = Path(__file__).resolve().parent
@@ -46,7 +46,7 @@ def load_problem(name: str, data: Path) -> tuple[Model, Array]:
     file, candidate = HERE.parent / "examples" / PROBLEMS[name][0], PROBLEMS[name][1]
     text = file.read_text().replace("file: data/", f"file: {data}/")
     text = re.sub("predict: ", lambda match: f"{match[0]}{file.parent}/", text)
-    (study,) = validate(yaml.safe_load(text)).studies.values()
+    (study,) = StudyFile.read(yaml.safe_load(text)).studies.values()
     assert study.select and study.observation
     model = build_model(study.model)
     restriction = Restriction(model.space, study.select.candidates[candidate].fix)

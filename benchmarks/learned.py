@@ -23,8 +23,6 @@ from threadpoolctl import threadpool_limits
 
 from priorsmith.core.arrays import Array
 from priorsmith.information.mutual import mutual_information
-from priorsmith.learned.design import rank_designs
-from priorsmith.learned.prior import simulator_prior
 from priorsmith.learned.samples import measured_prior
 from priorsmith.learned.select import select_simulator
 from priorsmith.models.builtin import bernoulli, exponentials, gaussian
@@ -32,7 +30,7 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.poisson import Poisson
 from priorsmith.priors.capacity import channel_capacity
-from priorsmith.priors.optimal import optimal_prior
+from priorsmith.questions import optimal_prior, rank_designs
 from priorsmith.selection.candidate import Candidate, Restriction
 
 Lines = Iterator[str]
@@ -61,7 +59,7 @@ def score_priors(name: str, model: Model, budget: int, seeds: int, tolerance: fl
     runs = []
     for seed in range(seeds):
         start = time.process_time()
-        found = simulator_prior(model.as_simulator(), seed=seed, simulations=budget)
+        found = optimal_prior(model.as_simulator(), seed=seed, simulations=budget)
         seconds, atoms = time.process_time() - start, found.atoms
         truth = mutual_information(model.noise, model.predict(atoms.points), atoms.weights).value
         excess = found.mutual_information - truth

@@ -24,8 +24,8 @@ from priorsmith import channel_capacity
 from priorsmith.core.arrays import Array
 from priorsmith.models.builtin import exponentials
 from priorsmith.priors.grid import make_grid
-from priorsmith.priors.optimal import optimal_prior
 from priorsmith.priors.result import OptimalPrior
+from priorsmith.questions import optimal_prior
 from priorsmith.settings.prior import PriorSettings
 
 OUTPUT = Path(__file__).parent / "output"

@@ -11,7 +11,6 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "core.errors",
     "WeightedPoints": "core.points",
-    "rank_designs": "learned.design",
     "measured_prior": "learned.samples",
     "Model": "models.model",
     "Binomial": "models.noise.binomial",
@@ -26,6 +25,7 @@ _HOMES = {
     "atom_posterior": "priors.posterior",
     "score_rivals": "priors.rivals",
     "optimal_prior": "questions",
+    "rank_designs": "questions",
     "select": "questions",
     "Candidate": "selection.candidate",
     "builtin": "study.build",

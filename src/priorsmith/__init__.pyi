@@ -1,6 +1,5 @@
 from priorsmith.core.errors import InputError as InputError
 from priorsmith.core.points import WeightedPoints as WeightedPoints
-from priorsmith.learned.design import rank_designs as rank_designs
 from priorsmith.learned.samples import measured_prior as measured_prior
 from priorsmith.models.model import Model as Model
 from priorsmith.models.noise.binomial import Binomial as Binomial
@@ -15,6 +14,7 @@ from priorsmith.priors.effective import effective_model as effective_model
 from priorsmith.priors.posterior import atom_posterior as atom_posterior
 from priorsmith.priors.rivals import score_rivals as score_rivals
 from priorsmith.questions import optimal_prior as optimal_prior
+from priorsmith.questions import rank_designs as rank_designs
 from priorsmith.questions import select as select
 from priorsmith.selection.candidate import Candidate as Candidate
 from priorsmith.study.build import builtin as builtin

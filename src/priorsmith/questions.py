@@ -1,4 +1,4 @@
-"""The two questions whose method depends on whether the model has a likelihood."""
+"""The questions whose method depends on whether the model has a likelihood."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -7,22 +7,39 @@ from numpy.typing import ArrayLike
 
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
+from priorsmith.priors.design import Design, rank_priors
+from priorsmith.priors.result import OptimalPrior
+from priorsmith.settings.prior import PriorSettings
 
 if TYPE_CHECKING:
-    from priorsmith.priors.result import OptimalPrior
     from priorsmith.selection.candidate import Candidate
     from priorsmith.selection.table import Selection
 
 
-def optimal_prior(model: Model | Simulator, *, seed: int = 0, **settings: Any) -> "OptimalPrior":
+def optimal_prior(model: Model | Simulator, *, seed: int = 0, **settings: Any) -> OptimalPrior:
     """The prior that maximises the mutual information. `settings` are a study's `prior` keys."""
+    chosen = PriorSettings.read(settings)
     if isinstance(model, Simulator):
-        from priorsmith.learned.prior import simulator_prior
+        from priorsmith.learned.prior import learn_prior
 
-        return simulator_prior(model, seed=seed, **settings)
-    from priorsmith.priors import optimal
+        return learn_prior(model, chosen, seed)
+    from priorsmith.priors.optimal import solve_prior
 
-    return optimal.optimal_prior(model, seed=seed, **settings)
+    return solve_prior(model, chosen, seed)
+
+
+def rank_designs(
+    alternatives: Mapping[str, Model | Simulator | OptimalPrior], *, seed: int = 0, **settings: Any
+) -> Design:
+    """`settings` are a study's `prior` keys; each simulator has the whole of `simulations`."""
+    return rank_priors(
+        {
+            name: entry
+            if isinstance(entry, OptimalPrior)
+            else optimal_prior(entry, seed=seed, **settings)
+            for name, entry in alternatives.items()
+        }
+    )
 
 
 def select(

@@ -8,6 +8,7 @@ import pytest
 from priorsmith.core.errors import InputError
 from priorsmith.learned.groups import grouped
 from priorsmith.learned.samples import measured_prior
+from priorsmith.priors.capacity import channel_capacity
 
 
 def test_unequal_groups_of_a_z_channel():
@@ -60,3 +61,17 @@ def test_refusals_name_their_cause():
         grouped(np.linspace(0, 1, 100), np.zeros(100))
     with pytest.raises(InputError, match=r"\(3,\) and \(2,\)"):
         grouped([1, 2, 3], [1, 2])
+
+
+def test_counted_tables_have_narrow_intervals_that_cover():
+    covered = 0
+    for seed in range(20):
+        rng = np.random.default_rng([5, seed])
+        channel, inputs = rng.dirichlet(np.full(10, 0.4), 6), rng.integers(6, size=10_000)
+        responses = (channel[inputs].cumsum(axis=1) < rng.random((10_000, 1))).sum(axis=1)
+        found = measured_prior(inputs, responses, seed=seed)
+        low, high = found.interval
+        assert found.details["ratios"] == "counts"
+        assert high - low < 0.06
+        covered += low <= channel_capacity(channel).mutual_information <= high
+    assert covered >= 17

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from priorsmith.models.builtin import exponentials, gaussian
 from priorsmith.priors.grid import iterate_on_grid, make_grid
-from priorsmith.priors.optimal import optimal_prior
+from priorsmith.questions import optimal_prior
 from priorsmith.settings.prior import PriorSettings
 
 

@@ -14,7 +14,7 @@ from priorsmith.models.noise.binomial import Binomial
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.multinomial import Multinomial
 from priorsmith.models.noise.poisson import Poisson
-from priorsmith.priors.optimal import optimal_prior
+from priorsmith.questions import optimal_prior
 
 LINE = 1.218831188  # y in [0, 1] with σ = 1/10
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from priorsmith.models.model import Model
 from priorsmith.models.noise.poisson import Poisson
-from priorsmith.priors.optimal import optimal_prior
+from priorsmith.questions import optimal_prior
 
 
 def epidemic(theta):

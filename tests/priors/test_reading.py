@@ -11,9 +11,9 @@ from priorsmith.core.space import Space
 from priorsmith.models.builtin import bernoulli, gaussian
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.priors.effective import effective_model
-from priorsmith.priors.optimal import optimal_prior
 from priorsmith.priors.posterior import atom_posterior
 from priorsmith.priors.sweep import gather_sweep
+from priorsmith.questions import optimal_prior
 
 
 def test_faces():
@@ -61,5 +61,5 @@ def test_zeta():
     sweep = gather_sweep("args.sigma", sigmas, priors)
     line = stats.linregress(np.log([3, 5, 11]), [0.775020813, 1.218831188, 1.758348026])
     assert (sweep.zeta, sweep.zeta_error) == pytest.approx((line.slope, line.stderr), abs=1e-6)
-    assert len(sweep.atom_table()["weight"]) == 2 + 3 + 5 + 11
+    assert len(sweep.atom_columns()["weight"]) == 2 + 3 + 5 + 11
     assert np.isnan(gather_sweep("args.sigma", sigmas[:2], priors[:2]).zeta)

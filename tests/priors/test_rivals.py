@@ -129,6 +129,6 @@ def test_a_worst_case_far_beyond_the_priors_own_draws():
 def test_a_rival_that_does_not_exist_has_no_score():
     model = model_of(columns(lambda a, _: [a, a**2]), Gaussian(0.3), UNIT, (-1, 1))
     found = score_rivals(model, ["jeffreys", "lognormal", "uniform"])
-    assert np.isnan(found.table()["mutual_information"]).tolist() == [True, True, False]
+    assert np.isnan(found.to_columns()["mutual_information"]).tolist() == [True, True, False]
     assert "ignore p1" in found.warnings[0]
     assert "'p1' can be negative" in found.warnings[1]

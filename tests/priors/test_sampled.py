@@ -8,7 +8,7 @@ from priors.zoo import CASES, UNIT, audit, model_of
 from priorsmith.models.builtin import exponentials
 from priorsmith.models.noise.base import Noise
 from priorsmith.models.noise.gaussian import Gaussian
-from priorsmith.priors.optimal import optimal_prior
+from priorsmith.questions import optimal_prior
 
 TIMES = np.linspace(1, 5, 26)
 

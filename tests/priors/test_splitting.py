@@ -8,7 +8,7 @@ from priors import plain
 from scipy.optimize import brentq
 
 from priorsmith.models.builtin import gaussian
-from priorsmith.priors.optimal import optimal_prior
+from priorsmith.questions import optimal_prior
 
 
 def divergence(length, middle_weight):

@@ -5,7 +5,7 @@ from priorsmith.nsnre.result import conclude
 from priorsmith.pipeline.inference import inference_problem
 from priorsmith.pipeline.job import running
 from priorsmith.storage.records import load, save
-from priorsmith.storage.reports import write_points
+from priorsmith.storage.reports import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -14,5 +14,5 @@ with running(snakemake) as job:
     rounds = [load(path, Round) for path in snakemake.input.rounds]
     result = conclude(inference_problem(job), rounds)
     save(snakemake.output.result, result)
-    write_points(snakemake.output.posterior, result.posterior)
+    write_table(snakemake.output.posterior, result.posterior.to_columns())
     job.write_summary(snakemake.output.summary, result.summary())

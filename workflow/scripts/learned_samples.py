@@ -4,7 +4,7 @@ from priorsmith.learned.samples import measured_prior
 from priorsmith.pipeline.job import running
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.storage.records import save
-from priorsmith.storage.reports import write_points
+from priorsmith.storage.reports import write_table
 from priorsmith.study.tables import read_samples
 
 if TYPE_CHECKING:
@@ -15,6 +15,6 @@ with running(snakemake) as job:
     assert source is not None
     prior = measured_prior(*read_samples(source), seed=job.seed, tolerance=tolerance)
     save(snakemake.output.measured, prior)
-    write_points(snakemake.output.atoms, prior.atoms)
+    write_table(snakemake.output.atoms, prior.atoms.to_columns())
     job.write_summary(snakemake.output.summary, prior.summary())
     print(prior)

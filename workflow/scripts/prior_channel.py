@@ -4,7 +4,7 @@ from priorsmith.pipeline.job import running
 from priorsmith.priors.capacity import channel_capacity
 from priorsmith.settings.prior import CHANNEL_TOLERANCE, PriorSettings
 from priorsmith.storage.records import save
-from priorsmith.storage.reports import write_points
+from priorsmith.storage.reports import write_table
 from priorsmith.study.tables import read_matrix
 
 if TYPE_CHECKING:
@@ -15,5 +15,5 @@ with running(snakemake) as job:
     assert source is not None
     capacity = channel_capacity(read_matrix(source), tolerance or CHANNEL_TOLERANCE)
     save(snakemake.output.capacity, capacity)
-    write_points(snakemake.output.atoms, capacity.atoms)
+    write_table(snakemake.output.atoms, capacity.atoms.to_columns())
     job.write_summary(snakemake.output.summary, capacity.summary())

@@ -4,7 +4,7 @@ from priorsmith.pipeline.job import running
 from priorsmith.priors.posterior import atom_posterior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.storage.records import load, save
-from priorsmith.storage.reports import write_points
+from priorsmith.storage.reports import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -15,4 +15,4 @@ with running(snakemake) as job:
     atoms = load(snakemake.input.optimal, OptimalPrior).atoms
     posterior = atom_posterior(model, atoms, observation, seed=job.seed)
     save(files.posterior, posterior)
-    write_points(files.table, posterior.points)
+    write_table(files.table, posterior.points.to_columns())

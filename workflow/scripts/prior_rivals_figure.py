@@ -15,5 +15,5 @@ with running(snakemake):
     rivals = load(snakemake.input.rivals, RivalScores).beside(
         load(snakemake.input.optimal, OptimalPrior)
     )
-    write_table(snakemake.output.table, rivals.table())
+    write_table(snakemake.output.table, rivals.to_columns())
     save_figure(rivals_figure(rivals), snakemake.output.figure)

@@ -17,6 +17,6 @@ with running(snakemake) as job:
     rivals = [load(path, RivalScores) for path in snakemake.input.rivals]
     sweep = gather_sweep(settings.over, settings.values, priors, rivals)
     save(snakemake.output.sweep, sweep)
-    write_table(snakemake.output.table, sweep.table())
-    write_table(snakemake.output.atoms, sweep.atom_table())
+    write_table(snakemake.output.table, sweep.to_columns())
+    write_table(snakemake.output.atoms, sweep.atom_columns())
     job.write_summary(snakemake.output.summary, sweep.summary())

@@ -12,5 +12,5 @@ if TYPE_CHECKING:
 
 with running(snakemake):
     sweep = load(snakemake.input.sweep, Sweep)
-    write_table(snakemake.output.table, sweep.rival_table())
+    write_table(snakemake.output.table, sweep.rival_columns())
     save_figure(swept_rivals_figure(sweep), snakemake.output.figure)

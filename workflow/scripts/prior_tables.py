@@ -7,7 +7,7 @@ from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.scores import RivalScores
 from priorsmith.priors.summary import full_summary
 from priorsmith.storage.records import load, load_if_any
-from priorsmith.storage.reports import write_points, write_table
+from priorsmith.storage.reports import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     prior = load(snakemake.input.optimal, OptimalPrior)
     effective = effective_model(prior.atoms, job.space())
-    write_points(snakemake.output.atoms, prior.atoms)
-    write_table(snakemake.output.faces, effective.face_table())
-    write_table(snakemake.output.parameters, effective.parameter_table())
+    write_table(snakemake.output.atoms, prior.atoms.to_columns())
+    write_table(snakemake.output.faces, effective.to_columns())
+    write_table(snakemake.output.parameters, effective.parameter_columns())
     posterior = load_if_any(snakemake.input.posterior, AtomPosterior)
     rivals = load_if_any(snakemake.input.rivals, RivalScores)
     job.write_summary(snakemake.output.summary, full_summary(prior, effective, posterior, rivals))

@@ -1,18 +1,16 @@
 """Weighted points: the form of every prior and posterior that is computed."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
-
-if TYPE_CHECKING:
-    import pandas as pd
+from priorsmith.core.results import Tabular
 
 
 @dataclass(frozen=True, eq=False)
-class WeightedPoints:
+class WeightedPoints(Tabular):
     """`points` (n, d) in the columns `names`, and `weights` (n,) that add up to one."""
 
     names: tuple[str, ...]
@@ -21,6 +19,17 @@ class WeightedPoints:
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def __repr__(self) -> str:
+        heading = f"{len(self)} weighted points, effectively {self.effective_sample_size:.1f}"
+        return "\n".join([heading, *self.describe()])
+
+    def describe(self) -> list[str]:
+        """A line for each column of numbers, with its mean and standard deviation."""
+        if self.points.dtype.kind == "U":
+            return []
+        columns = zip(self.names, self.mean(), self.standard_deviation(), strict=True)
+        return [f"  {name} = {mean:.6g} ± {width:.3g}" for name, mean, width in columns]
 
     @property
     def effective_sample_size(self) -> float:
@@ -43,11 +52,13 @@ class WeightedPoints:
 
     def resample(self, count: int, rng: np.random.Generator) -> Array:
         """(count, d) points of equal weight, by systematic resampling, in random order."""
-        positions = (np.arange(count) + rng.random()) / count * self.weights.sum()
-        chosen = np.searchsorted(np.cumsum(self.weights), positions).clip(max=len(self) - 1)
-        return self.points[rng.permutation(chosen)]
+        return self.points[rng.permutation(systematic_rows(self.weights, count, rng))]
 
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
+    def to_columns(self) -> dict[str, Any]:
+        return dict(zip(self.names, self.points.T, strict=True)) | {"weight": self.weights}
 
-        return pd.DataFrame(self.points, columns=list(self.names)).assign(weight=self.weights)
+
+def systematic_rows(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """`count` rows in rising order, each as often as its weight asks, to within one."""
+    positions = (np.arange(count) + rng.random()) / count * weights.sum()
+    return np.searchsorted(np.cumsum(weights), positions).clip(max=len(weights) - 1)

@@ -8,7 +8,7 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, unknown_name
 
-_LOG_SCALED = {"loguniform", "reciprocal"}
+_LOG_SCALED = ("loguniform", "reciprocal")
 _SMALLEST_TAIL = 1e-16  # keeps the quantiles of an unbounded distribution finite
 
 
@@ -24,9 +24,10 @@ class Space:
         self.lower: Array = bounds[:, 0].copy()
         self.upper: Array = bounds[:, 1].copy()
         given = list(parameters.values())
+        self.families = tuple(map(_family, given))  # scipy's names; bounds alone are "uniform"
         self._flat = np.flatnonzero([not _is_distribution(entry) for entry in given])
         self._groups = _group_equal_distributions(given)
-        self._log_scaled = np.flatnonzero([_family(entry) in _LOG_SCALED for entry in given])
+        self.log_scaled = np.isin(self.families, _LOG_SCALED)
 
     def __repr__(self) -> str:
         ranges = zip(self.names, self.lower, self.upper, strict=True)
@@ -72,13 +73,13 @@ class Space:
     def from_box(self, unit: Array) -> Array:
         """Map [0, 1]^d onto the bounds: linearly, or in the logarithm for a log-uniform range."""
         theta = self.lower * (1 - unit) + self.upper * unit
-        for i in self._log_scaled:
+        for i in np.flatnonzero(self.log_scaled):
             theta[..., i] = self.lower[i] ** (1 - unit[..., i]) * self.upper[i] ** unit[..., i]
         return np.clip(theta, self.lower, self.upper)
 
     def to_box(self, theta: Array) -> Array:
         unit = (theta - self.lower) / (self.upper - self.lower)
-        for i in self._log_scaled:
+        for i in np.flatnonzero(self.log_scaled):
             unit[..., i] = np.log(theta[..., i] / self.lower[i]) / np.log(
                 self.upper[i] / self.lower[i]
             )
@@ -124,8 +125,10 @@ def _is_distribution(entry: Any) -> bool:
     return hasattr(entry, "ppf")
 
 
-def _family(entry: Any) -> str | None:
-    return entry.dist.name if hasattr(entry, "dist") else None
+def _family(entry: Any) -> str:
+    if not _is_distribution(entry):
+        return "uniform"
+    return getattr(getattr(entry, "dist", None), "name", None) or "other"
 
 
 def _bounds(name: str, entry: Any) -> tuple[float, float]:
@@ -153,7 +156,7 @@ def _group_equal_distributions(given: list[Any]) -> list[tuple[Any, list[int]]]:
         if _is_distribution(entry):
             import scipy.stats
 
-            stock = type(getattr(scipy.stats, str(_family(entry)), None)) is type(
+            stock = type(getattr(scipy.stats, _family(entry), None)) is type(
                 getattr(entry, "dist", entry)
             )
             key = repr((_family(entry), entry.args, entry.kwds) if stock else id(entry))

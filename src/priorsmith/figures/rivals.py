@@ -24,7 +24,7 @@ _PANELS = (
 
 @styled
 def rivals_figure(rivals: RivalScores) -> Figure:
-    table = rivals.table()
+    table = rivals.to_columns()
     figure = Figure(figsize=(8, 1.2 + 0.36 * len(rivals.scores)))
     panels = figure.subplots(1, 2, sharey=True)
     colours = [COLOURS[list(_NAMES).index(name)] for name in table["prior"]]
@@ -50,7 +50,7 @@ def swept_rivals_figure(sweep: Sweep) -> Figure:
     for axes, (key, error, label) in zip(panels, _PANELS, strict=True):
         places = swept_axis(axes, sweep.over, sweep.values)
         order = np.argsort(places)
-        for name in rivals[0].table()["prior"]:
+        for name in rivals[0].to_columns()["prior"]:
             style, scores = list(_NAMES).index(name), [rivals[i][name] for i in order]
             heights, errors = ([getattr(score, k) for score in scores] for k in (key, error))
             look = {"color": COLOURS[style], "marker": MARKERS[style], "markersize": 4}

@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from priorsmith.core.arrays import Array
+
+_SHORT_ROWS = 8
+_LARGEST_SQUARE = 1e8  # rounding then stays near 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,20 @@ def principal_frame(points: Array, thinnest: float = 0.0, most: int | None = Non
     wide = np.abs(centred @ axes).max(axis=0) >= thinnest
     wide[0] = True
     return Frame(origin, axes[:, wide][:, :most])
+
+
+def squared_distances(left: Array, right: Array) -> Array:
+    """(n, k) and (N, k) -> (n, N). For long rows it is a matrix product, where rounding allows."""
+    if left.shape[1] > _SHORT_ROWS:
+        centre = left.mean(axis=0)
+        left, right = left - centre, right - centre
+        first, second = np.vecdot(left, left), np.vecdot(right, right)
+        if first.max() < _LARGEST_SQUARE:
+            table = (-2 * left) @ right.T
+            table += first[:, None]
+            table += second
+            return table.clip(min=0, out=table)
+    return cdist(left, right, "sqeuclidean")
 
 
 def local_blocks(points: Array, size: int, width: float = np.inf) -> Iterator[Array]:

@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from priorsmith.core.arrays import Array
-from priorsmith.information.geometry import local_blocks, principal_frame
+from priorsmith.information.geometry import local_blocks, principal_frame, squared_distances
 from priorsmith.models.noise.base import Noise
 
 _BLOCK_WIDTH = 30.0  # keeps exp(z·y) within range
@@ -90,7 +89,7 @@ class SharedMarginal:
         """For each block: its rows, the atoms near it, f_KL, and the expected posterior."""
         size = max(16, min(1000, 4_000_000 // len(self._atoms)))
         for rows in local_blocks(self._frame(points), size, _BLOCK_WIDTH):
-            cost = 0.5 * cdist(points[rows], self._atoms, "sqeuclidean") - np.log(self._weights)
+            cost = 0.5 * squared_distances(points[rows], self._atoms) - np.log(self._weights)
             least = cost.min(axis=1)
             reach = np.sqrt(2 * least.clip(min=0)) + _BEYOND_NEAREST
             near = np.flatnonzero((2 * cost < reach[:, None] ** 2).any(axis=0))

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
-from priorsmith.learned.surrogate import Surrogate
+
+if TYPE_CHECKING:
+    from priorsmith.learned.surrogate import Surrogate
 
 METHOD = "lower bound from held-out simulations"
 _DOUBT = 1e-4  # the weight kept on "the data say nothing", so that no one row can ruin the mean
@@ -16,7 +19,9 @@ _CONTRASTS = 4000
 _BLOCK = 50_000
 
 
-def atom_bound(surrogate: Surrogate, atoms: WeightedPoints, theta: Array, data: Array) -> Estimate:
+def atom_bound(
+    surrogate: "Surrogate", atoms: WeightedPoints, theta: Array, data: Array
+) -> Estimate:
     """I ≥ E log[r(x, θ) / Σ w r(x, atom)] for any r (Barber and Agakov 2003).
 
     `theta` (n, d) are draws from the `atoms`, and `data` (n, m) their simulations.
@@ -24,7 +29,7 @@ def atom_bound(surrogate: Surrogate, atoms: WeightedPoints, theta: Array, data: 
     return _bound(surrogate, theta, data, _BLOCK, lambda _: (atoms.points, atoms.weights))
 
 
-def contrastive_bound(surrogate: Surrogate, theta: Array, data: Array) -> Estimate:
+def contrastive_bound(surrogate: "Surrogate", theta: Array, data: Array) -> Estimate:
     """The same for any prior, with its own independent draws `theta` in place of atoms.
 
     Each datum's own draw stays among them, which keeps this a bound (Poole et al. 2019).
@@ -47,7 +52,7 @@ def guarded(log_ratios: Array) -> Array:
 
 
 def _bound(
-    surrogate: Surrogate,
+    surrogate: "Surrogate",
     theta: Array,
     data: Array,
     size: int,

@@ -9,8 +9,10 @@ from scipy.special import gammaincinv, log_softmax
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.learned.calibration import Calibration, calibrate
-from priorsmith.ratio.classifier import FOLDS, cross_classify
-from priorsmith.ratio.encoding import Encoder, failed_rows
+from priorsmith.models.simulator import failed_rows
+from priorsmith.ratio.classifier import cross_classify
+from priorsmith.ratio.encoding import Encoder
+from priorsmith.ratio.folds import FOLDS
 
 METHOD = "classifier; relative to the best candidate"
 _FEWEST_RIVALS = 5  # simulations of the loser near the observation, for a factor to be measured

@@ -8,6 +8,7 @@ from priorsmith.information.shared_draws import sobol_normals
 from priorsmith.learned.pool import PoolNoise
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
+from priorsmith.priors.box import arcsine
 from priorsmith.priors.jeffreys import NoJeffreysPriorError, log_box_density
 
 _POINTS = 2048
@@ -27,9 +28,9 @@ def learnt_jeffreys(model: Model, seed: int) -> WeightedPoints:
         model = Model(
             lambda theta: 2 * np.sqrt(noise.probabilities(natural(theta))), space, Gaussian(1.0)
         )
-    angles = np.pi * ndtr(sobol_normals(_POINTS, space.dimension, seed)).clip(1e-4, 1 - 1e-4)
-    unit = np.sin(angles / 2) ** 2
-    log_weights = log_box_density(model, unit) + np.log(np.sin(angles)).sum(axis=1)
+    even = ndtr(sobol_normals(_POINTS, space.dimension, seed))
+    unit, log_volumes = arcsine(even.clip(1e-4, 1 - 1e-4))
+    log_weights = log_box_density(model, unit) + log_volumes
     if np.isfinite(log_weights).any():
         points = WeightedPoints(space.names, space.from_box(unit), softmax(log_weights))
         if points.effective_sample_size >= _FEWEST_EFFECTIVE:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.results import with_warnings
 from priorsmith.priors.result import OptimalPrior
 
 
@@ -12,7 +13,7 @@ from priorsmith.priors.result import OptimalPrior
 class MeasuredPrior(OptimalPrior):
     """`interval` holds the capacity with 95% confidence, and `upper_bound` is its top.
 
-    `rows` (K,) were used of each input. `confusion` (K, K) has the share of them that a classifier
+    `rows` (K,) were used of each input. `confusion` (K, K) has the share of them that ratios
     which had not seen them took for each input.
     """
 
@@ -30,7 +31,7 @@ class MeasuredPrior(OptimalPrior):
 
     def __repr__(self) -> str:
         lines = [f"MeasuredPrior({len(self.atoms)} inputs, I = {self.headline})"]
-        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+        return with_warnings(lines, self.warnings)
 
     def summary(self) -> dict[str, Any]:
         rows = dict(zip(map(str, self.atoms.points[:, 0]), self.rows.tolist(), strict=True))

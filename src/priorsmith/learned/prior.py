@@ -6,7 +6,6 @@ information reported comes from fresh simulations at the atoms.
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -19,21 +18,16 @@ from priorsmith.learned.proposals import first_request, refining, require_learna
 from priorsmith.learned.solve import affordable, solve_surrogate
 from priorsmith.learned.surrogate import Surrogate, learn_surrogate
 from priorsmith.learned.tolerance import shortfall
-from priorsmith.models.simulator import Simulator
+from priorsmith.models.simulator import Simulator, failed_rows
 from priorsmith.priors.result import OptimalPrior
-from priorsmith.ratio.encoding import failed_rows
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
 
 _UNSOLVED = 0.5  # nats
 _MISFIT = 0.02  # nats, beyond three standard errors
 
 
-def simulator_prior(simulator: Simulator, *, seed: int = 0, **settings: Any) -> OptimalPrior:
-    """Spends exactly `simulations`. `settings` are the keys of a study's `prior`."""
-    return learn_prior(simulator, PriorSettings(**settings), seed)
-
-
 def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> OptimalPrior:
+    """Spends exactly `settings.simulations`."""
     start, budget = time.perf_counter(), settings.simulations
     surrogate, failed = _learn(simulator, settings, seed)
     solved = solve_surrogate(surrogate.model, settings, budget, seed)
@@ -75,8 +69,8 @@ def _learn(simulator: Simulator, settings: PriorSettings, seed: int) -> tuple[Su
     """Explore, then refine. Returns the learnt likelihood, and how many simulations failed."""
     space, budget = simulator.space, settings.simulations
     request = first_request(space, settings, seed)
-    theta, data = request.theta, simulator.run(request.theta, request.seed)
-    require_learnable(data.shape[1], budget)
+    theta = request.theta
+    data = simulator.run(theta, request.seed, lambda x: require_learnable(x.shape[1], budget))
     require_successes(simulator, data)
     rough = learn_surrogate(space, theta, data, child_seed(seed, "explored"))
     more = refining(rough.model, affordable(settings, budget), round_sizes(budget)[1], seed)

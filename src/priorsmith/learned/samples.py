@@ -1,10 +1,11 @@
 """The capacity of a channel that is known only by measured inputs and responses.
 
-In each of five folds a classifier gives the ratios r(x, input), and from them come the weights.
-Rows that neither has seen score too low, by about as much as the fitted rows score too high.
+In each of five folds, counts or a classifier give the ratios r(x, input), and from them come the
+weights. Unseen rows score too low, by about as much as the fitted rows score too high.
 """
 
 import time
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -20,12 +21,11 @@ from priorsmith.learned.groups import Groups, grouped
 from priorsmith.learned.measured import MeasuredPrior
 from priorsmith.learned.tolerance import shortfall
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
-from priorsmith.ratio.classifier import FOLDS, Fold, cross_classify
-from priorsmith.ratio.encoding import Encoder
+from priorsmith.ratio.folds import FOLDS, Fold, cross_count
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
 
 RESAMPLES = 1000
-_REFITTING = 1.1  # widens the resamples, which keep the classifiers fixed and so vary too little
+_RETRAINING = 1.1  # widens the resamples for the scatter of training, which they do not repeat
 _SYMMETRY = 8  # the truth lies midway between the two scores, to about an eighth of their distance
 _ITERATIONS = 300
 _CAUTION = 2.0  # standard errors
@@ -37,15 +37,14 @@ def measured_prior(
 ) -> MeasuredPrior:
     """From `inputs` (n,), numbers or names, and `responses` (n,) or (n, m), NaN where empty."""
     start = time.perf_counter()
-    tolerance = PriorSettings(tolerance=tolerance).tolerance or SAMPLED_TOLERANCE
+    tolerance = PriorSettings.read({"tolerance": tolerance}).tolerance or SAMPLED_TOLERANCE
     groups = grouped(inputs, responses)
-    features = Encoder(groups.responses, levels=True)(groups.responses)
-    tally = _Tally(groups)
-    for fold in cross_classify(features, groups.labels, seed):
+    counted, tally = cross_count(groups.responses, groups.labels, seed), _Tally(groups)
+    for fold in counted or _classified(groups, seed):
         seen = np.flatnonzero(~fold.unseen)
         tally.add(fold, _cautious_weights(fold.log_ratios[seen], groups.labels[seen]))
     information = max(tally.held_out + tally.optimism / 2, 0.0)
-    replicates = _bootstrap(tally, groups.labels, generator(seed, "bootstrap"))
+    replicates = _bootstrap(tally, 1 if counted else _RETRAINING, generator(seed, "bootstrap"))
     low, high = np.quantile(replicates, [0.025, 0.975]).clip(0, np.log(len(groups.inputs))).tolist()
     error, high = float(replicates.std()), max(high, information)
     unmet = shortfall(tolerance, high - information, error, len(groups.labels), "rows")
@@ -62,6 +61,7 @@ def measured_prior(
         warnings=(*groups.warnings, *unmet),
         details={
             "upper_bound_is_estimate": True,
+            "ratios": "counts" if counted else "classifier",
             "cross_validated": tally.held_out,
             "fitted": tally.fitted,
             "rows_given": groups.rows_given,
@@ -72,11 +72,19 @@ def measured_prior(
     )
 
 
+def _classified(groups: Groups, seed: int) -> Iterator[Fold]:
+    from priorsmith.ratio.classifier import cross_classify  # counts need no torch
+    from priorsmith.ratio.encoding import Encoder
+
+    features = Encoder(groups.responses, levels=True)(groups.responses)
+    return cross_classify(features, groups.labels, seed)
+
+
 class _Tally:
     """Means over the folds. `deviations` (n,) are what each row adds to the noise of `held_out`."""
 
     def __init__(self, groups: Groups) -> None:
-        self._labels, count = groups.labels, len(groups.inputs)
+        self.labels, count = groups.labels, len(groups.inputs)
         self.held_out = self.fitted = 0.0
         self.deviations = np.zeros(len(groups.labels))
         self.weights, self.confusion = np.zeros(count), np.zeros((count, count))
@@ -86,7 +94,7 @@ class _Tally:
         return max(self.fitted - self.held_out, 0.0)
 
     def add(self, fold: Fold, weights: Array) -> None:
-        labels, table, shares = self._labels, fold.log_ratios, weights / FOLDS
+        labels, table, shares = self.labels, fold.log_ratios, weights / FOLDS
         scores = guarded(table[np.arange(len(labels)), labels] - log_mixture(table.T, weights))
         unseen, fitted = (
             np.bincount(labels[rows], scores[rows]) / np.bincount(labels[rows])
@@ -123,11 +131,11 @@ def _cautious_weights(log_ratios: Array, labels: Array) -> Array:
     return next(islice(steps, _ITERATIONS, None))[0]
 
 
-def _bootstrap(tally: _Tally, labels: Array, rng: np.random.Generator) -> Array:
+def _bootstrap(tally: _Tally, widening: float, rng: np.random.Generator) -> Array:
     """Each resample redraws the rows of every input, and a point between the two scores."""
     noise = np.zeros(RESAMPLES)
-    for label in range(labels.max() + 1):
-        own = tally.deviations[labels == label]
+    for label in range(len(tally.weights)):
+        own = tally.deviations[tally.labels == label]
         noise += [rng.choice(own, len(own)).sum() for _ in range(RESAMPLES)]
     share = rng.beta(_SYMMETRY, _SYMMETRY, RESAMPLES)
-    return tally.held_out + _REFITTING * noise + share * tally.optimism
+    return tally.held_out + widening * noise + share * tally.optimism

@@ -29,9 +29,8 @@ from priorsmith.learned.prior import failures, require_successes
 from priorsmith.learned.surrogate import Surrogate, learn_surrogate
 from priorsmith.learned.trials import Trial, run_trials
 from priorsmith.models.model import Model
-from priorsmith.models.simulator import Simulator
+from priorsmith.models.simulator import Simulator, failed_rows
 from priorsmith.priors.result import OptimalPrior
-from priorsmith.ratio.encoding import failed_rows
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.selection.candidate import naming
 from priorsmith.selection.table import Row, Selection, empty_cells
@@ -74,7 +73,7 @@ def select_simulator(
 
     `optimal` is the simulator's optimal prior, if it is known already.
     """
-    chosen = SelectSettings(**settings)
+    chosen = SelectSettings.read(settings)
     if "optimal" in chosen.automatic and optimal is None:
         raise InputError("`automatic: [optimal]` needs the simulator's prior, passed as `optimal=`")
     atoms = optimal.atoms if optimal else None

@@ -26,15 +26,7 @@ class UserFunction:
 
     def __call__(self, theta: Array, *extra: Any) -> Array:
         theta = np.array(theta, dtype=float)
-        if self.vectorized:
-            result = self._call(theta, extra)
-        else:
-            rows = [np.atleast_1d(self._call(point, extra)) for point in theta]
-            shapes = sorted({row.shape for row in rows})
-            if len(shapes) > 1 or len(shapes[0]) > 1:
-                found = " and ".join(map(str, shapes[:2]))
-                raise InputError(f"{self.name} returned shape {found} for one point; expected (m,)")
-            result = np.stack(rows)
+        result = self._call(theta, extra) if self.vectorized else self._one_by_one(theta, extra)
         if result.ndim != 2 or len(result) != len(theta) or not result.size:
             raise InputError(
                 f"{self.name} returned shape {result.shape} for theta of shape {theta.shape}; "
@@ -42,6 +34,17 @@ class UserFunction:
                 "If it takes one point at a time, set `vectorized: false`"
             )
         return result
+
+    def _one_by_one(self, theta: Array, extra: tuple[Any, ...]) -> Array:
+        rows = [np.atleast_1d(self._call(point.copy(), extra)) for point in theta]
+        longest = max(row.size for row in rows)
+        for point, row in zip(theta, rows, strict=True):
+            if row.shape != (longest,):
+                raise InputError(
+                    f"{self.name} returned shape {row.shape} for one point, {point.tolist()}; "
+                    f"expected ({longest},)" + ". Did a solver stop early there?" * (row.ndim == 1)
+                )
+        return np.stack(rows)
 
     def _call(self, theta: Array, extra: tuple[Any, ...]) -> Array:
         try:

@@ -1,8 +1,9 @@
 """A model known only by its draws, which are made in seeded chunks."""
 
+import math
 import random
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
@@ -57,31 +58,19 @@ class Simulator:
     def __repr__(self) -> str:
         return f"Simulator({self.function.name}, {self.space})"
 
-    def run(self, theta: Array, seed: int) -> Array:
-        """One simulation (n, m) at each point. Give each batch a seed of its own."""
-        return self.run_share(Chunk(theta, seed), 1, 1)[1]
+    def run(self, theta: Array, seed: int, check: Callable[[Array], object] = len) -> Array:
+        """One simulation (n, m) at each point. Give each batch a seed of its own.
+
+        `check` sees the first small chunk, and may refuse it before any more is spent.
+        """
+        return self._gather(self.chunks(theta, seed), check)
 
     def run_share(self, request: Chunk, part: int, parts: int) -> tuple[Array, Array]:
         """Points and data of share `part`, from 1 to `parts`. The shares in order equal `run`."""
         chunks = self.chunks(request.theta, request.seed)
-        chunks = chunks[
-            (len(chunks) * (part - 1) + parts - 1) // parts : (len(chunks) * part + parts - 1)
-            // parts
-        ]
-        if not chunks:
-            return np.empty((0, self.space.dimension)), np.empty((0, 0))
-        theta = np.concatenate([chunk.theta for chunk in chunks])
-        results = []
-        with progress("simulating", len(theta), "simulation") as bar:
-            for data in self.run_chunks(chunks):
-                results.append(data)
-                bar.update(len(data))
-        widths = sorted({data.shape[1] for data in results})
-        if len(widths) > 1:
-            raise InputError(
-                f"{self.function.name} returned rows of {widths[0]} and of {widths[1]} numbers"
-            )
-        return theta, np.concatenate(results)
+        first, last = (math.ceil(len(chunks) * edge / parts) for edge in (part - 1, part))
+        theta = np.concatenate([request.theta[:0], *(chunk.theta for chunk in chunks[first:last])])
+        return theta, self._gather(chunks[first:last], len)
 
     def chunks(self, theta: Array, seed: int) -> list[Chunk]:
         """The split depends on the batch's size alone, so that no result depends on the cores."""
@@ -101,6 +90,27 @@ class Simulator:
     def run_chunk(self, chunk: Chunk) -> Array:
         with _seeded_global_state(chunk.seed):
             return self.function(chunk.theta, np.random.default_rng(chunk.seed))
+
+    def _gather(self, chunks: list[Chunk], check: Callable[[Array], object]) -> Array:
+        results: list[Array] = []
+        with progress("simulating", sum(len(c.theta) for c in chunks), "simulation") as bar:
+            for data in self.run_chunks(chunks):
+                if not results:
+                    check(data)
+                elif data.shape[1] != results[0].shape[1]:
+                    widths = sorted([data.shape[1], results[0].shape[1]])
+                    raise InputError(
+                        f"{self.function.name} returned rows of {widths[0]} and of {widths[1]} "
+                        "numbers"
+                    )
+                results.append(data)
+                bar.update(len(data))
+        return np.concatenate(results) if results else np.empty((0, 0))
+
+
+def failed_rows(data: Array) -> Array:
+    """(n, m) -> (n,) whether each simulation gave NaN or infinity."""
+    return np.asarray(~np.isfinite(data).all(axis=1))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from priorsmith.core.space import Space
 
 MAX_JOINT = 100
 MAX_GROUPS = 50
-_AS_GIVEN = {"uniform", "norm", "truncnorm", "halfnorm"}
+_AS_GIVEN = ("uniform", "norm", "truncnorm", "halfnorm")
 
 
 class Group:
@@ -20,9 +20,10 @@ class Group:
     def __init__(self, space: Space, names: Sequence[str]) -> None:
         self.columns = sorted(space.index(name) for name in names)
         self.space = space.subspace(space.names[column] for column in self.columns)
-        families = [_family(entry) for entry in self.space.parameters.values()]
-        self._logged = np.isin(families, ["loguniform", "reciprocal"])
-        self._ranked = ~(np.isin(families, list(_AS_GIVEN)) | self._logged | self.space.discrete)
+        self._logged = self.space.log_scaled
+        self._ranked = ~(
+            np.isin(self.space.families, _AS_GIVEN) | self._logged | self.space.discrete
+        )
 
     def coordinates(self, theta: Array, unit: Array | None = None) -> Array:
         """This group's `theta` (n, d), with skewed or heavy-tailed priors made even."""
@@ -49,9 +50,3 @@ def parameter_groups(space: Space, marginals: Sequence[str | Sequence[str]]) -> 
     require_within(len(joined), MAX_GROUPS, "marginals")
     groups = (Group(space, sorted(names)) for names in joined)
     return sorted(groups, key=lambda group: group.columns)
-
-
-def _family(entry: object) -> str:
-    if not hasattr(entry, "ppf"):
-        return "uniform"
-    return str(getattr(getattr(entry, "dist", None), "name", "other"))

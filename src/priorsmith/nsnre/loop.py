@@ -4,15 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, finite_array
-from priorsmith.core.errors import InputError
-from priorsmith.core.progress import progress
-from priorsmith.models.model import Model, checked_length
-from priorsmith.models.simulator import Chunk, Simulator
-from priorsmith.nsnre.problem import Problem, first_request
+from priorsmith.core.errors import under
+from priorsmith.models.model import Model
+from priorsmith.models.simulator import Simulator
+from priorsmith.nsnre.problem import Problem, checked_existing, first_request
 from priorsmith.nsnre.records import Network, Round, Simulations
 from priorsmith.nsnre.result import Inference, conclude
 from priorsmith.settings.infer import InferSettings
@@ -36,15 +34,18 @@ def infer(
     """
     simulator = model.as_simulator() if isinstance(model, Model) else model
     data = finite_array(observation, "the observation").ravel()
-    problem = Problem(simulator.space, data, InferSettings(**settings), seed, summary, network)
-    extra = None if existing is None else _checked(existing, problem)
+    problem = Problem(simulator.space, data, InferSettings.read(settings), seed, summary, network)
+    with under("`existing`"):
+        extra = None if existing is None else checked_existing(*existing, problem.space, len(data))
     try_torch_settings(problem)
     request = first_request(problem.space, problem.settings, seed)
     batches: list[Simulations] = []
     rounds: list[Round] = []
     while len(request.theta):
         previous = rounds[-1] if rounds else None
-        batches.append(_simulate(simulator, request, data))
+        batches.append(
+            (request.theta, simulator.run(request.theta, request.seed, problem.summarise))
+        )
         rounds.append(
             sample_round(problem, previous, train_round(problem, previous, batches, extra))
         )
@@ -84,27 +85,3 @@ def try_torch_settings(problem: Problem) -> None:
         choose_device(problem.settings.device)
         if problem.network:
             try_network(problem.network, len(problem.groups[0].columns), len(problem.target))
-
-
-def _simulate(simulator: Simulator, request: Chunk, observation: Array) -> Simulations:
-    """`simulator.run`, refusing data of the wrong length at the first small chunk."""
-    results = []
-    with progress("simulating", len(request.theta), "simulation") as bar:
-        for data in simulator.run_chunks(simulator.chunks(request.theta, request.seed)):
-            checked_length(observation, data.shape[1])
-            results.append(data)
-            bar.update(len(data))
-    return request.theta, np.concatenate(results)
-
-
-def _checked(existing: tuple[ArrayLike, ArrayLike], problem: Problem) -> Simulations:
-    theta, data = (
-        finite_array(existing[0], "`existing` theta"),
-        np.asarray(existing[1], dtype=float),
-    )
-    expected = (len(theta), problem.space.dimension), (len(theta), len(problem.observation))
-    if (theta.shape, data.shape) != expected:
-        raise InputError(
-            f"`existing` has shapes {theta.shape} and {data.shape}; expected {expected}"
-        )
-    return theta, data

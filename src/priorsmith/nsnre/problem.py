@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from priorsmith.core.arrays import Array
+from priorsmith.core.arrays import Array, finite_array
 from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.core.space import Space
 from priorsmith.models.function import UserFunction
 from priorsmith.models.model import checked_length
-from priorsmith.models.simulator import Chunk
+from priorsmith.models.simulator import Chunk, failed_rows
 from priorsmith.nsnre.groups import Group, parameter_groups
-from priorsmith.ratio.trained import finite_rows
 from priorsmith.settings.infer import InferSettings
 
 SMALLEST_ROUND = 100
@@ -57,7 +57,7 @@ class Problem:
     def summarise(self, data: Array) -> Array:
         """(n, m) -> (n, k). Failed simulations stay failed, and are not shown to `summary`."""
         checked_length(self.observation, data.shape[1])
-        succeeded = finite_rows(data)
+        succeeded = ~failed_rows(data)
         if self.summary is None:
             return data
         if not succeeded.any():
@@ -66,6 +66,23 @@ class Problem:
         summaries = np.full((len(data), values.shape[1]), np.nan)
         summaries[succeeded] = values
         return summaries
+
+
+def checked_existing(
+    theta: ArrayLike, data: ArrayLike, space: Space, outputs: int
+) -> tuple[Array, Array]:
+    """Simulations that the user brings, refused unless the prior could have given them."""
+    theta, data = finite_array(theta, "theta"), np.asarray(data, dtype=float)
+    if (theta.shape, data.shape) != ((len(theta), space.dimension), (len(theta), outputs)):
+        raise InputError(
+            f"it has theta {theta.shape} and x {data.shape}; "
+            f"expected (n, {space.dimension}) and (n, {outputs})"
+        )
+    outside = ((theta < space.lower) | (theta > space.upper)).any(axis=1)
+    if outside.any():
+        row = int(np.argmax(outside))
+        raise InputError(f"row {row + 1} is outside the prior ({space.describe(theta[row])})")
+    return theta, data
 
 
 def round_size(settings: InferSettings, number: int, spent: int) -> int:

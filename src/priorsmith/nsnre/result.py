@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
+from priorsmith.core.results import Tabular, with_warnings
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
 from priorsmith.nsnre.checks import LEVELS, coverage, verdicts
@@ -15,14 +16,11 @@ from priorsmith.nsnre.problem import Problem
 from priorsmith.nsnre.records import Marginal, Round
 from priorsmith.settings.infer import InferSettings
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 INTERVALS = {"68": [0.16, 0.84], "95": [0.025, 0.975]}
 
 
 @dataclass(frozen=True, eq=False)
-class Inference:
+class Inference(Tabular):
     """With several `marginals`, the `posterior`'s groups of columns are drawn independently."""
 
     posterior: WeightedPoints
@@ -35,24 +33,19 @@ class Inference:
     warnings: tuple[str, ...]
 
     def __repr__(self) -> str:
-        columns = self.posterior.names, self.posterior.mean(), self.posterior.standard_deviation()
         head = (
             f"Posterior from {self.simulations} simulations in {len(self.rounds)} rounds "
             f"(stopped: {self.stop_reason}), {self.effective_sample_size:.0f} effective samples"
         )
-        rows = [
-            f"  {name} = {mean:.6g} ± {width:.3g}"
-            for name, mean, width in zip(*columns, strict=True)
-        ]
-        return "\n".join([head, *rows, *(f"Warning: {warning}" for warning in self.warnings)])
+        return with_warnings([head, *self.posterior.describe()], self.warnings)
 
     @property
     def marginals(self) -> tuple[Marginal, ...]:
         """Each group of parameters after the last round; one group unless `marginals` was set."""
         return self.rounds[-1].marginals
 
-    def to_frame(self) -> "pd.DataFrame":
-        return self.posterior.to_frame()
+    def to_columns(self) -> dict[str, Any]:
+        return self.posterior.to_columns()
 
     def in_region(
         self, theta: Array, space: Space, network: Callable[..., Any] | None = None

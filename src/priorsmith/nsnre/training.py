@@ -6,6 +6,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.models.simulator import failed_rows
 from priorsmith.nsnre.checks import run_checks
 from priorsmith.nsnre.groups import Group
 from priorsmith.nsnre.problem import Problem
@@ -14,7 +15,6 @@ from priorsmith.nsnre.region import Region
 from priorsmith.ratio.estimator import RatioEstimator
 from priorsmith.ratio.layers import repeatable
 from priorsmith.ratio.train import train_ratio
-from priorsmith.ratio.trained import finite_rows
 
 HELD_OUT = 0.15
 MAX_HELD_OUT = 5000
@@ -32,12 +32,12 @@ def train(
     seed = child_seed(problem.seed, "nsnre", len(batches), "training")
     rng = generator(seed, "split")
     extra = None if extra is None else _admissible(problem, extra, batches)
-    failed = ~finite_rows(problem.summarise(batches[-1][1]))
+    failed = failed_rows(problem.summarise(batches[-1][1]))
     counts = len(failed), int(failed.sum()), 0 if extra is None else len(extra[0])
     with repeatable(seed):
         theta, raw = _pool(problem, previous, batches, extra)
         data = problem.summarise(raw) if len(raw) else raw
-        usable = finite_rows(data)
+        usable = ~failed_rows(data)
         fewest = 20 + 2 * max(len(group.columns) for group in problem.groups)
         if usable.sum() < fewest or not np.ptp(data[usable], axis=0).any():
             return Network((), *counts, int(usable.sum()))
@@ -108,7 +108,7 @@ def _fit(
         device=settings.device,
     )
     estimator = RatioEstimator(ratio, problem.network)
-    usable = finite_rows(data)
+    usable = ~failed_rows(data)
     checks = run_checks(
         estimator,
         points[usable],

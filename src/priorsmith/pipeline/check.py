@@ -13,7 +13,7 @@ from priorsmith.learned.groups import grouped
 from priorsmith.pipeline.job import Job
 from priorsmith.pipeline.plan import Plan
 from priorsmith.pipeline.process import exit_quickly, use_one_thread
-from priorsmith.settings.study import validate
+from priorsmith.settings.study import StudyFile
 from priorsmith.study.tables import read_matrix, read_samples
 
 TRIAL_POINTS = 7
@@ -66,7 +66,7 @@ def main() -> None:
     exit_quickly()
     request = json.load(sys.stdin)
     try:
-        check_studies(Plan(validate(request["settings"])), request["names"])
+        check_studies(Plan(StudyFile.read(request["settings"])), request["names"])
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 

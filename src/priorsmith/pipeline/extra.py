@@ -7,6 +7,7 @@ from priorsmith.core.errors import InputError, under
 from priorsmith.core.space import Space
 from priorsmith.core.text import existing_file
 from priorsmith.models.simulator import Chunk
+from priorsmith.nsnre.problem import checked_existing
 from priorsmith.pipeline.job import Job
 from priorsmith.settings.data import TableFile
 from priorsmith.study.tables import open_table
@@ -30,18 +31,8 @@ def extra_simulations(job: Job, first_request: Chunk) -> tuple[Array, Array]:
 def read_existing(path: str, space: Space, outputs: int) -> tuple[Array, Array]:
     """From an `.npz` with `theta` and `x`, or a table with a column named for each parameter."""
     theta, data = _from_arrays(path) if path.endswith(".npz") else _from_table(path, space)
-    if theta.shape != (len(data), space.dimension) or data.shape[1] != outputs:
-        raise InputError(
-            f"'{path}' has theta {theta.shape} and x {data.shape}; "
-            f"expected (n, {space.dimension}) and (n, {outputs})"
-        )
-    outside = ~((theta >= space.lower) & (theta <= space.upper)).all(axis=1)
-    if outside.any():
-        row = int(np.argmax(outside))
-        raise InputError(
-            f"'{path}': row {row + 1} is outside the prior ({space.describe(theta[row])})"
-        )
-    return theta, data
+    with under(f"'{path}'"):
+        return checked_existing(theta, data, space, outputs)
 
 
 def _from_arrays(path: str) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from typing import Any
 from priorsmith.core.errors import InputError
 from priorsmith.pipeline.fingerprints import code_hash, input_hashes, plugin_files, simulator_key
 from priorsmith.settings.model import ModelKind
-from priorsmith.settings.study import Study, StudyFile, validate
+from priorsmith.settings.study import Study, StudyFile
 from priorsmith.settings.yaml_file import merged, read_yaml
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -24,7 +24,7 @@ def read_settings(
     """The user's study files, or with none given, those of the two sources."""
     defaults = [] if files else [{"paper": True}]
     layers = [read_yaml(file) for file in files or sorted((ROOT / "config").glob("*.yaml"))]
-    settings = validate(merged([*defaults, *layers, overrides or {}]))
+    settings = StudyFile.read(merged([*defaults, *layers, overrides or {}]))
     if any(name.casefold() == "paper" for name in settings.studies):
         raise InputError("study 'paper': that name is kept for the sources' figures")
     return settings

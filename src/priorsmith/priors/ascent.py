@@ -12,12 +12,12 @@ from priorsmith.core.progress import progress
 from priorsmith.information.banded import Banded
 from priorsmith.information.evaluator import SampledEvaluator, SampledMarginal
 from priorsmith.information.mutual import REPLICATES, standard_error
+from priorsmith.priors.box import predict_box
 from priorsmith.priors.cover import mutated
 from priorsmith.priors.expansion import Expansion, expand
 from priorsmith.priors.merging import best_merges, close_pairs, merged
 from priorsmith.priors.peaks import apart, climb, highest, new_atoms, wide_search
 from priorsmith.priors.solution import FLOPS_PER_STEP, AtomSolver, Solution
-from priorsmith.priors.stencil import predict_box
 
 _FIRST_DRAWS = 128
 _SEARCH_DRAWS = 10  # over the tolerance
@@ -34,15 +34,17 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
 
     _draws, _flops, _stride = _FIRST_DRAWS, 0.0, _STRIDE
 
-    def solve(self, unit: Array, weights: Array) -> Solution:
+    def _solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, measured = self._goal.tolerance, []
         mark, waited = np.inf, 0
+        resting = self._steps > 0  # atoms that a guide has placed may need no step
         with progress("moving atoms") as bar:
             while True:
                 most = self._evaluator.most_draws(predict_box(self._model, unit))
                 self._draws = min(self._draws, most)
-                unit, weights, marginal = self._round(unit, weights, self._draws == most)
-                atoms = expand(self._model, marginal, unit)
+                unit, weights, marginal = self._round(unit, weights, self._draws == most, resting)
+                resting = False
+                atoms = self._expand(marginal, unit)
                 information, noise = weights @ atoms.value, self._noise(atoms, weights)
                 peaks = self._search(unit, weights, marginal)
                 gap = max(peaks.value.max(), atoms.value.max()) - information
@@ -81,18 +83,22 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         self._spend(2 * draws, len(unit))
         return self._evaluator.marginal(predict_box(self._model, unit), weights, draws, seed, focus)
 
+    def _expand(self, marginal: SampledMarginal, unit: Array) -> Expansion:
+        """Slopes are the guide's, which an ODE solver's rounding does not roughen."""
+        return self._revalued(marginal, expand(self._guide, marginal, unit))
+
     def _round(
-        self, unit: Array, weights: Array, averaging: bool
+        self, unit: Array, weights: Array, averaging: bool, resting: bool
     ) -> tuple[Array, Array, SampledMarginal]:
         """Some steps on one set of draws or, once those can be no more, the mean of fresh sets."""
         seed, before = self._seed(), -np.inf
         self._stride = min(1.3 * self._stride, _STRIDE)
         steps = _ROUND if averaging or self._draws < 1024 else _ROUND // 2
-        for step in range(min(steps, self._goal.steps - self._steps)):
+        for step in range(0 if resting else min(steps, self._goal.steps - self._steps)):
             self._steps += 1
             seed, share = (self._seed(), 2 / (step + 2)) if averaging else (seed, 1.0)
             marginal = self._marginal(unit, weights, self._draws, seed)
-            atoms = expand(self._model, marginal, unit)
+            atoms = self._expand(marginal, unit)
             information = float(weights @ atoms.value)
             if not averaging and information < before - self._goal.tolerance / 30:
                 # On the same draws I can fall only because the atoms overshot.
@@ -109,7 +115,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         target = atoms.ascent(self._stride, _CAUTION)[0]
         for _ in range(4):
             line = atoms.predictions + np.einsum("nd,ndm->nm", target - atoms.unit, atoms.jacobian)
-            bent = noise.embed(predict_box(self._model, target)) - noise.embed(noise.clean(line))
+            bent = noise.embed(predict_box(self._guide, target)) - noise.embed(noise.clean(line))
             far = np.linalg.norm(bent, axis=1) > self._stride / 2
             if not far.any():
                 break
@@ -139,7 +145,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         With a `precision`, this is the wide search; else a short climb from the last peaks and
         from the highest of some other points.
         """
-        model, scale, tolerance = self._model, self._scale, self._goal.tolerance
+        model, scale, tolerance = self._guide, self._scale, self._goal.tolerance
         wide = precision > 0
         draws = min(self._draws, 2 ** max(7, round(np.log2(_SEARCH_DRAWS / tolerance))))
         rough = self._marginal(unit, weights, draws, self._seed())
@@ -154,8 +160,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
             starts = np.vstack([self._peaks, highest(model, rough, others, scale)[:count]])
             peaks = climb(model, rough, starts, 6, tolerance / 30, scale)
         rows = apart(model, peaks.predictions, scale / 2)[: 2 * count if wide else count]
-        peaks = expand(model, marginal, peaks.unit[rows])
-        peaks = peaks[np.argsort(-peaks.value, kind="stable")]
+        peaks = self._expand(marginal, peaks.unit[rows]).highest_first()
         self._peaks = peaks.unit[: count // 2]
         return peaks
 

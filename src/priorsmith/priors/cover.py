@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 from priorsmith.core.arrays import Array
 from priorsmith.information.geometry import Frame, principal_frame
 from priorsmith.models.model import Model
-from priorsmith.priors.stencil import predict_box, speeds
+from priorsmith.priors.box import predict_box, scattered
+from priorsmith.priors.stencil import speeds
 
 _FIRST_DRAWS = 2000
 _CHILDREN = 6
@@ -23,19 +24,6 @@ class Cover:
     unit: Array
     predictions: Array
     radius: float
-
-
-def scattered(count: int, dimension: int, rng: np.random.Generator) -> Array:
-    """Random points of the unit box that favour its faces, their surroundings and its diagonals."""
-    shape = (count, dimension)
-    unit = rng.random(shape)
-    close = rng.random(shape) < rng.choice([0, 0, 0.5, 1], (count, 1))
-    distance = 10 ** (-8 * rng.random(shape) ** 2)
-    unit = np.where(close, np.where(unit < 0.5, distance, 1 - distance), unit)
-    tied = rng.random(shape) < rng.choice([0, 0, 0.5, 1], (count, 1))
-    unit = np.where(tied, unit[:, :1], unit)
-    on_face = rng.random(shape) < 1.5 * rng.random((count, 1)) - 0.4
-    return np.where(on_face, rng.random(shape) < rng.random((count, 1)), unit)
 
 
 def mutated(

@@ -3,31 +3,28 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from priorsmith.core.errors import InputError
 from priorsmith.core.estimate import Estimate
+from priorsmith.core.results import Tabular, aligned, with_warnings
 from priorsmith.priors.result import OptimalPrior
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 CLEAR = 3.0  # standard errors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Design:
+class Design(Tabular):
     """The alternatives' `names` and `priors`, most informative first."""
 
     names: tuple[str, ...]
     priors: tuple[OptimalPrior, ...]
 
     def __repr__(self) -> str:
-        width = max(map(len, self.names))
         values = [Estimate(p.mutual_information, p.standard_error, p.method) for p in self.priors]
         rows = zip(self.ranks, self.names, values, strict=True)
-        lines = [f"{rank:>3}  {name:<{width}}  {value} nats" for rank, name, value in rows]
-        return "\n".join([*lines, "", self.verdict(), *(f"Warning: {w}" for w in self.warnings)])
+        lines = aligned([[f"{rank:>3}", name, f"{value} nats"] for rank, name, value in rows])
+        return with_warnings([*lines, "", self.verdict()], self.warnings)
 
     @property
     def ranks(self) -> list[int]:
@@ -67,11 +64,6 @@ class Design:
             "behind_best_error": [0.0, *(_error(best, prior) for prior in self.priors[1:])],
             "atoms": [len(prior.atoms) for prior in self.priors],
         }
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.to_columns())
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -1,16 +1,14 @@
 """The effective model: the faces, edges and corners of the parameter box that hold the weight."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
+from priorsmith.core.results import Tabular
 from priorsmith.core.space import Space
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 PLACES = ("lower", "free", "upper")
 UNRESOLVED_BELOW = 0.05  # of the weight, with the parameter free
@@ -18,7 +16,7 @@ _ON_BOUND = 1e-9  # of the range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EffectiveModel:
+class EffectiveModel(Tabular):
     """`faces` (F, d), heaviest first, holds each parameter's place as an index into `PLACES`."""
 
     names: tuple[str, ...]
@@ -46,7 +44,7 @@ class EffectiveModel:
         pairs = zip(self.names, self.shares[PLACES.index("free")], strict=True)
         return tuple(name for name, share in pairs if share < UNRESOLVED_BELOW)
 
-    def face_table(self) -> dict[str, Any]:
+    def to_columns(self) -> dict[str, Any]:
         places = dict(zip(self.names, np.array(PLACES)[self.faces.T], strict=True))
         return places | {
             "free parameters": self.free,
@@ -54,15 +52,10 @@ class EffectiveModel:
             "weight": self.weights,
         }
 
-    def parameter_table(self) -> dict[str, Any]:
+    def parameter_columns(self) -> dict[str, Any]:
         shares = {f"weight_{place}": row for place, row in zip(PLACES, self.shares, strict=True)}
         resolved = [name not in self.unresolved for name in self.names]
         return {"parameter": self.names, **shares, "resolved": resolved}
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.face_table())
 
     def __repr__(self) -> str:
         return (

@@ -7,7 +7,8 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
-from priorsmith.priors.stencil import Stencil, predict_box
+from priorsmith.priors.box import predict_box, snapped
+from priorsmith.priors.stencil import Stencil
 
 _MOST_COUPLED = 10
 _PEAK_CURVATURE = 0.3  # of f_KL per squared noise width, assumed where only slopes are known
@@ -35,6 +36,9 @@ class Expansion:
     def __getitem__(self, rows: Array) -> "Expansion":
         return Expansion(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    def highest_first(self) -> "Expansion":
+        return self[np.argsort(-self.value, kind="stable")]
+
     def length(self, step: Array) -> Array:
         return np.sqrt(np.einsum("ni,nij,nj->n", step, self.metric, step))
 
@@ -60,11 +64,6 @@ class Expansion:
         step = end - self.unit
         bent = np.einsum("nij,nj->ni", self.stiffness, step)
         return end, np.einsum("ni,ni->n", step, self.gradient - bent / 2)
-
-
-def snapped(unit: Array) -> Array:
-    """Into the box, and onto a bound that only rounding keeps it from."""
-    return np.where(unit < 1e-15, 0.0, np.where(unit > 1 - 1e-15, 1.0, unit))
 
 
 def joined(parts: list[Expansion]) -> Expansion:

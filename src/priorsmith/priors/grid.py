@@ -14,9 +14,10 @@ from priorsmith.information.choice import choose_evaluator
 from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
 from priorsmith.models.model import Model
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
+from priorsmith.priors.box import predict_box
 from priorsmith.priors.cover import Cover, cover, faces_first, thinned, tree_frame
+from priorsmith.priors.guide import guide
 from priorsmith.priors.regular_grid import regular_grid
-from priorsmith.priors.stencil import predict_box
 from priorsmith.settings.prior import PriorSettings
 
 MOST_PARAMETERS = 200
@@ -57,7 +58,7 @@ def make_grid(model: Model, settings: PriorSettings, seed: int) -> Grid:
     start = time.perf_counter()
     require_solvable(model)
     most = min(4 * settings.max_atoms + 500, 10_000_000 // model.outputs)
-    probes = cover(model, _PROBE_RADIUS, most, generator(seed, "cover"))
+    probes = cover(guide(model), _PROBE_RADIUS, most, generator(seed, "cover"))
     if settings.grid is not None:
         unit = regular_grid(model, settings.grid, probes)
     else:

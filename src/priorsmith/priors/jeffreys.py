@@ -12,6 +12,7 @@ from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
 from priorsmith.information.mutual import standard_error
 from priorsmith.models.model import Model
+from priorsmith.priors.box import arcsine, midpoints
 from priorsmith.priors.fisher import fisher_tangents, log_jeffreys_density, spread
 from priorsmith.priors.tempering import temper
 
@@ -100,21 +101,17 @@ def log_box_density(model: Model, unit: Array) -> Array:
 
 
 def box_rule(model: Model) -> tuple[Array, Array]:
-    """A product rule on the open unit box, finer than the noise: its nodes and log weights.
-
-    Chebyshev's nodes make exact the inverse square roots that counts bring at their bounds.
-    """
-    d = model.space.dimension
-    angles = np.pi * generator(0, "rule").uniform(0.001, 0.999, (2000, 1, d))
-    angles = np.concatenate([angles, angles + 1e-3 * np.eye(d)], axis=1)
-    theta = open_chart(model.space, np.sin(angles.reshape(-1, d) / 2) ** 2)[0]
+    """Chebyshev's product rule on the open unit box, finer than the noise: nodes, log weights."""
+    d, step = model.space.dimension, 1e-3 / np.pi
+    even = generator(0, "rule").uniform(0.001, 0.999, (2000, 1, d))
+    even = np.concatenate([even, even + step * np.eye(d)], axis=1)
+    theta = open_chart(model.space, arcsine(even.reshape(-1, d))[0])[0]
     embedded = model.noise.embed(model.predict(theta)).reshape(2000, d + 1, -1)
-    fastest = np.linalg.norm(embedded[:, 1:] - embedded[:, :1], axis=2).max(axis=0) / 1e-3
-    counts = np.maximum(1.5 * np.pi * fastest, _FEWEST_NODES[d - 1])
+    fastest = np.linalg.norm(embedded[:, 1:] - embedded[:, :1], axis=2).max(axis=0) / step
+    counts = np.maximum(1.5 * fastest, _FEWEST_NODES[d - 1])
     counts *= min(1, (MOST_GRID_POINTS / counts.prod()) ** (1 / d))
-    axes = [np.pi * (np.arange(n) + 0.5) / n for n in np.ceil(counts).astype(int)]
-    grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, d)
-    return np.sin(grid / 2) ** 2, np.log(np.pi / 2 * np.sin(grid)).sum(axis=1) - np.log(len(grid))
+    unit, log_volumes = arcsine(midpoints(np.ceil(counts).astype(int)))
+    return unit, log_volumes - np.log(len(unit))
 
 
 def jeffreys_draws(model: Model, seed: int) -> tuple[Array, Array]:

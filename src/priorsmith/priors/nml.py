@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
 from priorsmith.core.arrays import Array
@@ -12,7 +11,7 @@ from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
-from priorsmith.information.geometry import principal_frame
+from priorsmith.information.geometry import principal_frame, squared_distances
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.priors.small_noise import asymptotic_log_normalizer
@@ -147,5 +146,5 @@ def _sampled(support: Support, seed: int) -> NML:
 def _even_weights(embedded: Array) -> Array:
     """One over the number of points within about a noise width."""
     blocks = np.array_split(embedded, -(-len(embedded) // 256))
-    crowds = [np.exp(-cdist(b, embedded, "sqeuclidean").clip(max=100) / 2).sum(1) for b in blocks]
+    crowds = [np.exp(-squared_distances(b, embedded).clip(max=100) / 2).sum(1) for b in blocks]
     return softmax(-np.log(np.concatenate(crowds)))

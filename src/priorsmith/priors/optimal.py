@@ -1,7 +1,6 @@
 """The prior that maximises the mutual information between a model's parameters and its data."""
 
 import time
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -13,6 +12,7 @@ from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.models.model import Model
 from priorsmith.priors.ascent import AscentSolver
+from priorsmith.priors.box import predict_box
 from priorsmith.priors.effective import effective_model
 from priorsmith.priors.grid import (
     Grid,
@@ -25,18 +25,13 @@ from priorsmith.priors.grid import (
 from priorsmith.priors.refine import NewtonSolver
 from priorsmith.priors.result import OptimalPrior, unreached
 from priorsmith.priors.solution import Goal, Solution
-from priorsmith.priors.stencil import predict_box
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, SUMMED_TOLERANCE, PriorSettings
 
 _UNSEEN = 1e-9  # noise widths: a move that changes no figure of the result
 
 
-def optimal_prior(model: Model, *, seed: int = 0, **settings: Any) -> OptimalPrior:
-    """Grid, Blahut–Arimoto, then moving atoms. `settings` are the keys of a study's `prior`."""
-    return solve_prior(model, PriorSettings(**settings), seed)
-
-
 def solve_prior(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
+    """Grid, Blahut–Arimoto, then moving atoms."""
     grid = make_grid(model, settings, seed)
     return refine_atoms(model, grid, iterate_on_grid(model, grid, settings, seed), settings, seed)
 

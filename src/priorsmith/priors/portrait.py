@@ -8,8 +8,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.models.model import Model
-from priorsmith.priors.cover import scattered
-from priorsmith.priors.stencil import predict_box
+from priorsmith.priors.box import predict_box, scattered
 
 _POINTS = 12_000
 

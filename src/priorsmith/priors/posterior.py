@@ -1,7 +1,7 @@
 """The posterior under a prior that is a set of atoms."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,26 +9,27 @@ from scipy.special import logsumexp, softmax
 
 from priorsmith.core.errors import InputError
 from priorsmith.core.points import WeightedPoints
+from priorsmith.core.results import Tabular, with_warnings
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _TRIALS = 2000
 _SURPRISE = 3.0  # nats of log-likelihood below the least likely of the trials
 
 
 @dataclass(frozen=True, eq=False)
-class AtomPosterior:
+class AtomPosterior(Tabular):
     """`points` are the prior's atoms, in its order, with their posterior weights."""
 
     points: WeightedPoints
     log_evidence: float
     warnings: tuple[str, ...]
 
-    def to_frame(self) -> "pd.DataFrame":
-        return self.points.to_frame()
+    def __repr__(self) -> str:
+        return with_warnings([f"Posterior on {self.points}"], self.warnings)
+
+    def to_columns(self) -> dict[str, Any]:
+        return self.points.to_columns()
 
     def summary(self) -> dict[str, Any]:
         moments = zip(self.points.mean(), self.points.standard_deviation(), strict=True)

@@ -11,7 +11,7 @@ from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.priors.expansion import Expansion, expand, joined
 from priorsmith.priors.merging import best_merges, close_pairs, merged
 from priorsmith.priors.newton import ROUNDING, State, newton_step
-from priorsmith.priors.peaks import climb, new_atoms, wide_search
+from priorsmith.priors.peaks import apart, climb, new_atoms, wide_search
 from priorsmith.priors.solution import FLOPS_PER_STEP, AtomSolver, Solution
 
 
@@ -34,7 +34,7 @@ class NewtonSolver(AtomSolver[SummedEvaluator]):
 
     _refinements, _rule_error = 0, 0.0
 
-    def solve(self, unit: Array, weights: Array) -> Solution:
+    def _solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, full = self._goal.tolerance, _Effort(self._goal.steps, 120, 40)
         first = self._converge(unit, weights, tolerance, full)
         if first.margin > tolerance:
@@ -100,7 +100,8 @@ class NewtonSolver(AtomSolver[SummedEvaluator]):
         """A short climb from the last wide search's peaks, and from some of the probes."""
         starts = self._rng.permutation(self._probes.unit)[: 3 * len(state.weights) + 20]
         starts = np.vstack([self._peaks, starts])
-        return climb(self._model, state.marginal, starts, 4, precision, self._scale)
+        peaks = climb(self._guide, state.marginal, starts, 4, precision, self._scale)
+        return self._revalued(state.marginal, peaks).highest_first()
 
     def _certify(self, state: State, tolerance: float) -> tuple[Solution, State, Expansion]:
         """Search widely on a finer rule, and adopt that rule if the present one errs too much."""
@@ -111,7 +112,10 @@ class NewtonSolver(AtomSolver[SummedEvaluator]):
             finer = self._evaluator
         checked = State.at(model, finer, unit, state.weights)
         precision = max(tolerance, state.local_gap(model)) / 300
-        peaks = wide_search(model, checked.marginal, self._probes, unit, precision, self._rng)
+        peaks = wide_search(self._guide, checked.marginal, self._probes, unit, precision, self._rng)
+        if self._guide is not model:
+            starts = peaks.unit[apart(model, peaks.predictions, self._scale / 10)[: 3 * len(unit)]]
+            peaks = climb(model, checked.marginal, starts, 10, precision, self._scale / 10)
         self._peaks = peaks.unit[:20]
         error = self._rule_error = float(np.abs(checked.atoms.value - state.atoms.value).max())
         # The finer rule errs far less than it differs from the coarser one.

@@ -2,17 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
-
-if TYPE_CHECKING:
-    import pandas as pd
+from priorsmith.core.results import Tabular, with_warnings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OptimalPrior:
+class OptimalPrior(Tabular):
     """`mutual_information` ≤ capacity ≤ `upper_bound`, in nats.
 
     `standard_error` is that of the gap, and 0 without sampling. `method` names the evaluator.
@@ -45,10 +43,10 @@ class OptimalPrior:
             f"= {self.mutual_information / math.log(2):.3f} bits, gap {self.gap:.2g}{error}, "
             f"{status}, {self.method})"
         )
-        return "\n".join([headline, *(f"Warning: {warning}" for warning in self.warnings)])
+        return with_warnings([headline], self.warnings)
 
-    def to_frame(self) -> "pd.DataFrame":
-        return self.atoms.to_frame()
+    def to_columns(self) -> dict[str, Any]:
+        return self.atoms.to_columns()
 
     def summary(self) -> dict[str, Any]:
         """The entries of `summary.json`."""

@@ -19,6 +19,7 @@ from priorsmith.models.model import Model
 from priorsmith.priors.cover import cover
 from priorsmith.priors.densities import Draws, NoLogNormalPriorError, named_density
 from priorsmith.priors.grid import evaluator_for, require_solvable
+from priorsmith.priors.guide import guide
 from priorsmith.priors.jeffreys import NoJeffreysPriorError, box_rule
 from priorsmith.priors.nml import nml
 from priorsmith.priors.peaks import apart, climb, highest
@@ -35,7 +36,7 @@ def score_rivals(
     model: Model, rivals: Sequence[str] = get_args(Rival), *, seed: int = 0, **settings: Any
 ) -> RivalScores:
     """Of the `settings` of a study's `prior`, `lognormal` and `evaluator` matter here."""
-    chosen = PriorSettings.model_validate({"rivals": list(rivals), **settings})
+    chosen = PriorSettings.read({"rivals": list(rivals), **settings})
     require_solvable(model)
     scorer, scores = _Scorer(model, chosen, seed), []
     with progress("rival priors", len(chosen.rivals), "prior") as bar:
@@ -64,7 +65,7 @@ class _Prior:
 class _Scorer:
     def __init__(self, model: Model, settings: PriorSettings, seed: int) -> None:
         self._model, self._settings, self._seed = model, settings, seed
-        self._probes = cover(model, 0.5, 3000, generator(seed, "cover"))
+        self._probes = cover(guide(model), 0.5, 3000, generator(seed, "cover"))
         self._evaluator = evaluator_for(model, self._probes, settings)
         self._summed = isinstance(self._evaluator, SummedEvaluator)
 

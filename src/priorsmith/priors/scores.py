@@ -2,12 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from priorsmith.core.results import Tabular, with_warnings
 from priorsmith.priors.result import OptimalPrior
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _COLUMNS = ("mutual_information", "standard_error", "shortfall", "shortfall_standard_error")
 
@@ -25,7 +23,7 @@ class RivalScore:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RivalScores:
+class RivalScores(Tabular):
     scores: tuple[RivalScore, ...]
 
     def __getitem__(self, name: str) -> RivalScore:
@@ -41,18 +39,13 @@ class RivalScores:
         first = RivalScore("optimal", optimal.mutual_information, error, optimal.gap, error)
         return RivalScores((first, *self.scores))
 
-    def table(self) -> dict[str, list[Any]]:
+    def to_columns(self) -> dict[str, list[Any]]:
         numbers = {key: [getattr(score, key) for score in self.scores] for key in _COLUMNS}
         return {"prior": [score.name for score in self.scores], **numbers}
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.table())
 
     def __repr__(self) -> str:
         lines = [
             f"{s.name:14} I = {s.mutual_information:.4f}, shortfall {s.shortfall:.3g} nats"
             for s in self.scores
         ]
-        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+        return with_warnings(lines, self.warnings)

@@ -11,7 +11,9 @@ from priorsmith.core.seeds import generator
 from priorsmith.models.fit import BLOCK
 from priorsmith.models.model import Model
 from priorsmith.models.symmetry import log_copies
+from priorsmith.priors.box import arcsine
 from priorsmith.priors.fisher import fisher_tangents
+from priorsmith.priors.guide import guide
 from priorsmith.priors.support import affordable
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -25,13 +27,12 @@ def asymptotic_log_normalizer(model: Model, *, seed: int = 0) -> Estimate:
     formula; the others are the faces, which matter in directions that the noise hides.
     """
     rng, space = generator(seed, "asymptotic"), model.space
-    angles = np.pi * rng.uniform(1e-4, 1 - 1e-4, (affordable(model, 4096), space.dimension))
-    unit = np.sin(angles / 2) ** 2  # crowds the bounds, where counts have singular metrics
-    stretch = (space.from_box(unit * (1 + 1e-8)) - space.from_box(unit * (1 - 1e-8))) / (
-        2e-8 * unit
+    unit, log_terms = arcsine(
+        rng.uniform(1e-4, 1 - 1e-4, (affordable(model, 4096), space.dimension))
     )
-    edges = _metric_roots(model, space.from_box(unit)) * stretch[:, None] / _ROOT_TWO_PI
-    log_terms = np.log(np.pi / 2 * np.sin(angles)).sum(axis=1)
+    low, high = (space.from_box(unit * (1 + change)) for change in (-1e-8, 1e-8))
+    stretch = (high - low) / (2e-8 * unit)
+    edges = _metric_roots(guide(model), space.from_box(unit)) * stretch[:, None] / _ROOT_TWO_PI
     on_faces = np.zeros(len(unit))
     for i in range(space.dimension):
         edge = edges[:, :, i].copy()

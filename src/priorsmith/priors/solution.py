@@ -1,14 +1,18 @@
 """What the atom solvers share: what they are asked for, and what they return."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
+from priorsmith.priors.box import predict_box
 from priorsmith.priors.cover import Cover
+from priorsmith.priors.expansion import Expansion
+from priorsmith.priors.guide import guide
 
 Evaluator = TypeVar("Evaluator")
 FLOPS_PER_STEP = 1e10  # a dearer step counts as several, so that `steps` limits the time
@@ -54,11 +58,26 @@ class AtomSolver(ABC, Generic[Evaluator]):
         rng: np.random.Generator,
     ) -> None:
         self._model, self._evaluator, self._probes = model, evaluator, probes
-        self._goal, self._rng = goal, rng
+        self._goal, self._rng, self._guide = goal, rng, guide(model)
         self._scale = min(probes.radius, 0.5)  # noise widths within which atoms count as close
         self._peaks = probes.unit[:0]  # the highest of the last search, to start the next
         self._steps = 0
 
-    @abstractmethod
     def solve(self, unit: Array, weights: Array) -> Solution:
         """Improve the prior that has `weights` (K,) on points (K, d) of the unit box."""
+        model = self._model
+        if self._guide is not model:  # its solution leaves the costly model only a few steps
+            self._model = self._guide
+            start = self._solve(unit, weights)
+            self._model, unit, weights = model, start.unit, start.weights
+        return self._solve(unit, weights)
+
+    @abstractmethod
+    def _solve(self, unit: Array, weights: Array) -> Solution: ...
+
+    def _revalued(self, marginal: Marginal, points: Expansion) -> Expansion:
+        """An expansion of the guide, with the predictions and f_KL of the model itself."""
+        if self._guide is self._model:
+            return points
+        predictions = predict_box(self._model, points.unit)
+        return replace(points, predictions=predictions, value=marginal.divergence(predictions))

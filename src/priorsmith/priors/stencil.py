@@ -7,16 +7,11 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.models.model import Model
+from priorsmith.priors.box import predict_box
 
 _PROBE = 1e-6  # of the box, to learn how fast the predictions move
 _WIDEST = 2e-4  # of the box
 _STEP = 2e-3  # noise widths
-
-
-def predict_box(model: Model, unit: Array) -> Array:
-    """Predictions (..., m) at points (..., d) of the unit box."""
-    flat = unit.reshape(-1, unit.shape[-1])
-    return model.predict(model.space.from_box(flat)).reshape(*unit.shape[:-1], -1)
 
 
 def shifted(unit: Array, offsets: Array) -> Array:

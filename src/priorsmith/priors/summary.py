@@ -14,11 +14,11 @@ def full_summary(
     posterior: AtomPosterior | None,
     rivals: RivalScores | None,
 ) -> dict[str, Any]:
-    parts = filter(None, (prior, posterior, rivals))
+    warnings = [part.warnings for part in (prior, posterior, rivals) if part]
     return {
         **prior.summary(),
         "mean_free_parameters": effective.mean_free,
         "unresolved_parameters": effective.unresolved,
         **({"posterior": posterior.summary()} if posterior else {}),
-        "warnings": [warning for part in parts for warning in part.warnings],
+        "warnings": [warning for some in warnings for warning in some],
     }

@@ -6,11 +6,13 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
+from priorsmith.information.geometry import squared_distances
 from priorsmith.information.pooled_draws import log_mixture
 from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
-from priorsmith.priors.cover import scattered
+from priorsmith.priors.box import scattered
+from priorsmith.priors.guide import guide
 
 _TABLE = 500_000  # likelihoods held at a time
 
@@ -43,9 +45,18 @@ class Support:
         tolerance = max(tolerance, 1e-3 * self.model.costly)
         # A start exactly on a fold has no slope across it, so each moves a little to the inside.
         starts = self.points[nearest] + 1e-3 * (self.points[-1] - self.points[nearest])
-        points, climbed = local_fits(self.model, data, starts, tolerance=tolerance, iterations=30)
+        points, climbed = guided_fits(self.model, data, starts, tolerance, 30)
         better = climbed > values
         return np.where(better[:, None], points, self.points[nearest]), np.maximum(climbed, values)
+
+
+def guided_fits(
+    model: Model, data: Array, starts: Array, tolerance: float = 1e-7, iterations: int = 60
+) -> tuple[Array, Array]:
+    """`local_fits` on the model's guide. A guide's error costs a maximum only its square."""
+    searched = guide(model)
+    points, values = local_fits(searched, data, starts, tolerance=tolerance, iterations=iterations)
+    return points, values if searched is model else model.log_likelihood(data, points)
 
 
 def affordable(model: Model, count: int) -> int:
@@ -61,8 +72,13 @@ def some_rows(matrix: Array) -> Array:
 def likelihood_tables(noise: Noise, data: Array, predictions: Array) -> Iterator[Array]:
     """log p(x | y) for all K `predictions`, as (K, n) tables over consecutive blocks of `data`."""
     size = max(_TABLE // len(predictions), 64)
-    for first in range(0, len(data), size):
-        yield noise.log_likelihood_table(data[first : first + size], predictions)
+    embedded = noise.embed(predictions) if noise.normal else None
+    for block in (data[first : first + size] for first in range(0, len(data), size)):
+        if embedded is None:
+            yield noise.log_likelihood_table(block, predictions)
+        else:
+            squares = squared_distances(embedded, noise.embed(block))
+            yield noise.log_likelihood(block, block) - squares / 2
 
 
 def log_marginal(noise: Noise, data: Array, predictions: Array, weights: Array) -> Array:

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.results import Tabular, aligned, with_warnings
 from priorsmith.information.geometry import principal_frame
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.scores import RivalScores
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _COLUMNS = (
     "mutual_information",
@@ -25,7 +23,7 @@ _COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class Sweep(Tabular):
     """`values` are numbers, or else labels. `positions` place each prior's atoms on one `axis`.
 
     I ≈ `zeta` log K + `intercept`; these are NaN where there are too few different K to fit.
@@ -41,17 +39,24 @@ class Sweep:
     intercept: float
     rivals: tuple[RivalScores, ...] = ()
 
+    def __repr__(self) -> str:
+        rows = [
+            [str(value), f"{prior.mutual_information:.4f}", str(len(prior.atoms))]
+            for value, prior in zip(self.values, self.priors, strict=True)
+        ]
+        return with_warnings(aligned([[self.over, "nats", "atoms"], *rows]), self.warnings)
+
     @property
     def warnings(self) -> tuple[str, ...]:
         results: tuple[OptimalPrior | RivalScores, ...] = (*self.priors, *self.rivals)
         pairs = zip(self.values * 2, results, strict=False)
         return tuple(f"at {self.over} = {v}: {text}" for v, one in pairs for text in one.warnings)
 
-    def table(self) -> dict[str, Any]:
+    def to_columns(self) -> dict[str, Any]:
         summaries = [prior.summary() for prior in self.priors]
         return {self.over: self.values} | {key: [s.get(key) for s in summaries] for key in _COLUMNS}
 
-    def atom_table(self) -> dict[str, Any]:
+    def atom_columns(self) -> dict[str, Any]:
         """Every atom of every prior. A parameter that a variant lacks is an empty cell."""
         rows = [
             {self.over: value, **dict(zip(prior.atoms.names, point, strict=True)), "weight": weight}
@@ -63,8 +68,8 @@ class Sweep:
         names = dict.fromkeys(name for prior in self.priors for name in prior.atoms.names)
         return {key: [row.get(key) for row in rows] for key in (self.over, *names, "weight")}
 
-    def rival_table(self) -> dict[str, Any]:
-        tables = [rivals.table() for rivals in self.rivals]
+    def rival_columns(self) -> dict[str, Any]:
+        tables = [rivals.to_columns() for rivals in self.rivals]
         values = [value for value in self.values for _ in self.rivals[0].scores]
         return {self.over: values} | {key: [x for t in tables for x in t[key]] for key in tables[0]}
 
@@ -77,11 +82,6 @@ class Sweep:
             "converged": all(prior.converged for prior in self.priors),
             "warnings": self.warnings,
         }
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.table())
 
 
 def gather_sweep(

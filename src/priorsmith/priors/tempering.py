@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, logsumexp, softmax
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.points import systematic_rows
 
 LogDensity = Callable[[Array], Array]
 
@@ -34,8 +35,7 @@ def temper(
         rise = 1 - power if stage == _MOST_STAGES - 1 else _rise(tilt, 1 - power)
         log_mass += float(logsumexp(rise * tilt) - np.log(len(unit)))
         power = 1.0 if rise == 1 - power else power + rise
-        positions = (np.arange(len(unit)) + rng.random()) / len(unit)
-        chosen = np.searchsorted(np.cumsum(softmax(rise * tilt)), positions).clip(max=len(unit) - 1)
+        chosen = systematic_rows(softmax(rise * tilt), len(unit), rng)
         unit, tilt = unit[chosen].clip(_EDGE, 1 - _EDGE), tilt[chosen]
         rest = log_base(unit) + np.log(unit * (1 - unit)).sum(axis=1)
         for _ in range(moves):

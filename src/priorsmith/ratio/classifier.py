@@ -1,7 +1,6 @@
 """The likelihood ratios of a few classes, from classifiers that never see the rows they score."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -9,20 +8,11 @@ from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.ratio.folds import Fold, splits
 from priorsmith.ratio.layers import Perceptron, as_array, repeatable, single
 from priorsmith.ratio.training import Training
 
-FOLDS = 5
 _MOST_STOPPING_ROWS = 20_000
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """`log_ratios` (n, K) are log p(x | class) for every row, up to a term in x alone."""
-
-    log_ratios: Array
-    unseen: Array  # (n,) the rows that neither trained nor stopped this classifier
-    trained: Array  # (n,)
 
 
 def cross_classify(
@@ -33,12 +23,7 @@ def cross_classify(
     A row labelled -1 is only scored. `guess` (n, K) are log-ratios for the classifier to correct.
     """
     rng = generator(seed, "folds")
-    known = np.flatnonzero(labels >= 0)
-    order = rng.permutation(known)
-    order = order[np.argsort(labels[order], kind="stable")]  # so that folds share each class evenly
-    for fold in range(FOLDS):
-        unseen = order[fold::FOLDS]
-        rest = order[np.arange(len(order)) % FOLDS != fold]
+    for fold, (unseen, rest) in enumerate(splits(labels, rng)):
         stopping = rng.permutation(rest[fold::8])[:_MOST_STOPPING_ROWS]
         trained = np.setdiff1d(rest, stopping)
         with repeatable(child_seed(seed, "classifier", fold)):

@@ -4,17 +4,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from priorsmith.core.arrays import Array
+from priorsmith.models.simulator import failed_rows
 from priorsmith.ratio.whitening import independent_columns, sample_whitener
 
 MOST_RANKED = 16  # with more columns than this, each enters only once
 MOST_LEVELS = 64  # a column with more distinct values is continuous
 _ROWS_PER_LEVEL = 20
 _QUANTILES = np.linspace(0.002, 0.998, 101)
-
-
-def failed_rows(data: Array) -> Array:
-    """(n, m) -> (n,) whether each simulation gave NaN or infinity."""
-    return np.asarray(~np.isfinite(data).all(axis=1))
 
 
 class Encoder:

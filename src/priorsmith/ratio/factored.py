@@ -9,8 +9,9 @@ from torch import Tensor
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.models.simulator import failed_rows
 from priorsmith.ratio.critic import Critic, DataSide, ParameterSide
-from priorsmith.ratio.encoding import Encoder, failed_rows
+from priorsmith.ratio.encoding import Encoder
 from priorsmith.ratio.gaussian import GaussianFit
 from priorsmith.ratio.layers import as_array, double, repeatable, single
 from priorsmith.ratio.training import Training, clearly_better

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.models.simulator import failed_rows
 from priorsmith.ratio.correction import Correction, NetworkFactory
 from priorsmith.ratio.estimator import RatioEstimator
 from priorsmith.ratio.layers import (
@@ -22,7 +23,7 @@ from priorsmith.ratio.layers import (
 )
 from priorsmith.ratio.likelihood import fit_likelihood
 from priorsmith.ratio.module import Batch, RatioModule
-from priorsmith.ratio.trained import ParameterFrame, TrainedRatio, finite_rows
+from priorsmith.ratio.trained import ParameterFrame, TrainedRatio
 from priorsmith.ratio.training import SETBACKS, Training, clearly_better
 
 REFERENCE_POINTS = 256  # four times as many where a table of densities is cheap
@@ -51,7 +52,7 @@ def train_ratio(
     rng, hardware = generator(seed, "training"), choose_device(device)
     order = rng.permutation(len(data))
     order = order[np.argsort(held_out[order], kind="stable")]
-    succeeded = finite_rows(data)
+    succeeded = ~failed_rows(data)
     usable = order[succeeded[order]]
     training = int((~held_out[usable]).sum())
     with repeatable(child_seed(seed, "weights")):

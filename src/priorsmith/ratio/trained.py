@@ -52,8 +52,3 @@ class TrainedRatio:
     weights: dict[str, Array]
     scores: dict[str, float]  # each family's held-out log density, per simulation
     histories: dict[str, Array]  # for each network: step, training loss, held-out loss
-
-
-def finite_rows(data: Array) -> Array:
-    """(n,) whether each simulation (n, m) succeeded."""
-    return np.asarray(np.isfinite(data).all(axis=1))

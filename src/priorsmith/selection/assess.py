@@ -11,7 +11,8 @@ from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.priors.jeffreys import NoJeffreysPriorError
 from priorsmith.priors.nml import nml
-from priorsmith.priors.optimal import OptimalPrior, optimal_prior
+from priorsmith.priors.optimal import solve_prior
+from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.selection.candidate import Candidate, Restriction, naming
 from priorsmith.selection.information import (
@@ -20,6 +21,7 @@ from priorsmith.selection.information import (
     information_of_density,
     information_of_points,
 )
+from priorsmith.settings.prior import PriorSettings
 from priorsmith.settings.select import MAX_CANDIDATES
 
 Candidates = Mapping[str, Candidate[Model]]
@@ -69,7 +71,7 @@ def assess(
 ) -> Assessment:
     """`optimal` is the optimal prior of `model`; it is found here if it is needed and not given."""
     if "optimal" in automatic:
-        optimal = optimal or optimal_prior(model, seed=seed)
+        optimal = optimal or solve_prior(model, PriorSettings(), seed)
     atoms = optimal.atoms if optimal else None
     listed, warnings = with_automatic(model.space, candidates or {}, automatic, atoms, model)
     check_candidates(model, listed)
@@ -115,7 +117,7 @@ def _assess_one(
     )
     warnings: tuple[str, ...] = ()
     if atoms is None and candidate.prior == "optimal":
-        optimal = optimal or optimal_prior(model, seed=seed)
+        optimal = optimal or solve_prior(model, PriorSettings(), seed)
         atoms, warnings = optimal.atoms, optimal.warnings
     parts = ["own model" * (candidate.model is not None), restriction.describe(), prior]
     unknown = Estimate.missing("not computed")

@@ -9,6 +9,7 @@ from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
 from priorsmith.models.model import Model
+from priorsmith.priors.effective import PLACES, effective_model
 from priorsmith.selection.candidate import Candidate, Own, Restriction
 
 KINDS = ("faces", "optimal")
@@ -60,19 +61,12 @@ def box_faces(space: Space) -> list[Face]:
 
 def used_faces(space: Space, atoms: WeightedPoints) -> list[Face]:
     """The faces, edges and corners that hold most of the weight of `atoms`, heaviest first."""
-    unit = space.to_box(atoms.points)
-    sides = (unit > 1 - 1e-9).astype(int) - (unit < 1e-9)
-    patterns, labels = np.unique(sides, axis=0, return_inverse=True)
-    weights = np.bincount(labels, atoms.weights)
-    heaviest = [k for k in np.argsort(-weights, kind="stable") if weights[k] >= LEAST_WEIGHT]
-    return [
-        {
-            space.names[i]: float(space.upper[i] if patterns[k, i] > 0 else space.lower[i])
-            for i in np.flatnonzero(patterns[k])
-        }
-        for k in heaviest
-        if patterns[k].any()
-    ][:MOST_USED_FACES]
+    effective, faces = effective_model(atoms, space), []
+    bounds = {"lower": space.lower.tolist(), "upper": space.upper.tolist()}
+    for face in effective.faces[effective.weights >= LEAST_WEIGHT]:
+        places = enumerate(PLACES[place] for place in face)
+        faces.append({space.names[i]: bounds[place][i] for i, place in places if place in bounds})
+    return list(filter(None, faces))[:MOST_USED_FACES]
 
 
 def _ignored(model: Model, face: Face) -> Face:

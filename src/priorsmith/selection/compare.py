@@ -13,7 +13,7 @@ from priorsmith.core.estimate import Estimate
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
-from priorsmith.priors.optimal import OptimalPrior
+from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.support import affordable
 from priorsmith.selection.assess import Assessed, Assessment, Candidates, assess
 from priorsmith.selection.candidate import naming
@@ -35,7 +35,7 @@ def select_model(
     **settings: Any,
 ) -> Selection:
     """Score `candidates`, or else the full model and its faces. `settings` are `select`'s keys."""
-    chosen = SelectSettings(**settings)
+    chosen = SelectSettings.read(settings)
     if observation is not None:
         model.checked_observation(observation)
     assessment = assess(model, candidates, automatic=chosen.automatic, optimal=optimal, seed=seed)

@@ -17,7 +17,9 @@ from priorsmith.core.space import Space
 from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
 from priorsmith.nested.integrate import integrate
+from priorsmith.priors.box import arcsine, midpoints
 from priorsmith.priors.fisher import log_jeffreys_density
+from priorsmith.priors.guide import guide
 from priorsmith.priors.support import affordable
 from priorsmith.selection.fit import log_likelihoods
 from priorsmith.selection.linear import LinearPart, gaussian_stand_in, linear_parameters
@@ -26,7 +28,7 @@ from priorsmith.selection.ordering import Ordering
 # Nodes an axis, for one and two parameters. Two rules could agree by chance at a step; three won't.
 _NODES = ((701, 1000, 1502), (71, 100, 150))
 _QUADRATURE_ERROR = 1e-3
-_REWEIGHTING_ERROR = 0.03
+_REWEIGHTING_ERROR, _COSTLY_REWEIGHTING_ERROR = 0.03, 0.1
 _REWEIGHTED = 8192
 _ROUNDING = 1e-6  # the least error that is claimed
 _NEGLIGIBLE = 40.0  # nats below the largest likelihood
@@ -59,15 +61,13 @@ def evidence(
     `peaks` (k, d) are the likelihood's known maxima, which the integration must account for.
     """
     data = model.checked_observation(observation)
-    space, tilt = model.space, None
-    if log_volume is not None:
-        space = _flattened(space)
-        tilt = partial(_log_tilt, model, space, log_volume.value)
+    space = model.space if log_volume is None else _flattened(model.space)
+    tilt = None if log_volume is None else partial(_log_tilt, model, space, log_volume.value)
     result = _quadrature(LinearPart(model, space, data, []), tilt, peaks)
     if result is None:
-        for part, weight, guided in _ways(model, space, data, tilt, peaks):
-            result, added_error = _sampled(part, weight, guided, peaks, live_points, seed)
-            if added_error < _REWEIGHTING_ERROR:
+        for part, weight, steering in _ways(model, space, data, tilt, peaks):
+            result, added_error = _sampled(part, weight, steering, peaks, live_points, seed)
+            if added_error < (_COSTLY_REWEIGHTING_ERROR if model.costly else _REWEIGHTING_ERROR):
                 break
     assert result is not None
     value = result.log_evidence
@@ -77,32 +77,35 @@ def evidence(
 
 def _ways(
     model: Model, space: Space, data: Array, tilt: Tilt | None, peaks: Array | None
-) -> Iterator[tuple[LinearPart, Tilt | None, bool]]:
+) -> Iterator[tuple[LinearPart, Tilt | None, Tilt | None]]:
     """Arguments of `_sampled`, cheapest first. A Jeffreys density costs dozens of predictions."""
-    guides = [False, True] if tilt else [False]
+
+    def corrected(stand_in: Model) -> Tilt:
+        return lambda theta: (
+            log_likelihoods(model, data, theta)
+            - log_likelihoods(stand_in, data, theta)
+            + (tilt(theta) if tilt else 0)
+        )
+
+    if (quick := guide(model)) is not model:
+        columns = linear_parameters(quick, space, peaks) if model.noise.normal else []
+        steering = partial(_log_tilt, quick, space, 0.0) if tilt else None
+        yield LinearPart(quick, space, data, columns), corrected(quick), steering
+    options = [None, tilt] if tilt else [None]
     gaussian = model if model.noise.normal else gaussian_stand_in(model, peaks)
     if gaussian and (columns := linear_parameters(gaussian, space, peaks)):
-
-        def with_true_noise(theta: Array) -> Array:
-            change = log_likelihoods(model, data, theta) - log_likelihoods(gaussian, data, theta)
-            return change + (tilt(theta) if tilt else 0)
-
         part = LinearPart(gaussian, space, data, columns)
-        yield from ((part, tilt if gaussian is model else with_true_noise, g) for g in guides)
-    yield from ((LinearPart(model, space, data, []), tilt, guided) for guided in guides)
+        weight = tilt if gaussian is model else corrected(gaussian)
+        yield from ((part, weight, steering) for steering in options)
+    yield from ((LinearPart(model, space, data, []), tilt, steering) for steering in options)
 
 
 def _flattened(space: Space) -> Space:
     """Distributions that cover each range, as a Jeffreys prior does whatever the user gave."""
-    covering = {
-        name: (lower, upper)
-        for (name, entry), lower, upper in zip(
-            space.parameters.items(), space.lower, space.upper, strict=True
-        )
-        if np.isfinite(upper - lower)
-        and getattr(getattr(entry, "dist", None), "name", "") != "loguniform"
-    }
-    return Space(space.parameters | covering)
+    flat = np.flatnonzero(np.isfinite(space.upper - space.lower) & ~space.log_scaled)
+    return Space(
+        space.parameters | {space.names[i]: (space.lower[i], space.upper[i]) for i in flat}
+    )
 
 
 def _log_tilt(model: Model, space: Space, log_volume: float, theta: Array) -> Array:
@@ -117,21 +120,15 @@ def _quadrature(part: LinearPart, tilt: Tilt | None, peaks: Array | None) -> Evi
         return None
     peak = part.model.log_likelihood(part.data, peaks).max()
     totals = []
-    for count in np.array(_NODES[space.dimension - 1]) // (
-        3 if affordable(part.model, 4) < 2 else 1
-    ):
-        angles = (
-            np.pi
-            * (np.indices([count] * space.dimension).reshape(space.dimension, -1).T + 0.5)
-            / count
-        )
-        unit = np.sin(angles / 2) ** 2
+    thinning = 3 if affordable(part.model, 4) < 2 else 1
+    for count in _NODES[space.dimension - 1]:
+        unit, log_volumes = arcsine(midpoints([count // thinning] * space.dimension))
         log_terms = part.envelope(unit)
         if log_terms.max() < peak - 0.5:
             return None
         kept = log_terms > peak - _NEGLIGIBLE
         theta = space.from_unit(unit[kept])
-        log_terms = log_terms[kept] + np.log(np.pi / 2 / count * np.sin(angles[kept])).sum(axis=1)
+        log_terms = log_terms[kept] + log_volumes[kept] - np.log(len(unit))
         log_terms += tilt(theta) if tilt else 0
         totals.append(float(logsumexp(log_terms)))
     error = float(np.ptp(totals)) + _ROUNDING
@@ -144,23 +141,24 @@ def _quadrature(part: LinearPart, tilt: Tilt | None, peaks: Array | None) -> Evi
 def _sampled(
     part: LinearPart,
     tilt: Tilt | None,
-    guided: bool,
+    steering: Tilt | None,
     peaks: Array | None,
     live_points: int | None,
     seed: int,
 ) -> tuple[Evidence, float]:
     """Sample `part`'s envelope, then weigh in the bounds of its linear parameters and the `tilt`.
 
-    If `guided`, the sampler sees the tilt too. Also returns the error that the weighing added.
+    The sampler also sees any `steering`, a tilt that is then weighed out again.
+    Also returns the error that the weighing added.
     """
     ordering = Ordering(interchangeable(part.model, part.space), part.others)
 
-    def log_guide(unit: Array) -> Array:
-        return tilt(part.typical(unit)) if tilt and guided else np.zeros(len(unit))
+    def log_steering(unit: Array) -> Array:
+        return steering(part.typical(unit)) if steering else np.zeros(len(unit))
 
     def log_integrand(cube: Array) -> Array:
         unit = ordering(cube)
-        return part.envelope(unit) + log_guide(unit)
+        return part.envelope(unit) + log_steering(unit)
 
     known = None if peaks is None else np.array([*map(ordering.inverse, part.space.to_unit(peaks))])
     run = integrate(
@@ -175,7 +173,7 @@ def _sampled(
     count = affordable(part.model, _REWEIGHTED)
     unit = points.resample(count, rng)
     theta, log_weights = part.complete(unit, rng)
-    log_weights += (tilt(theta) if tilt else 0) - log_guide(unit)
+    log_weights += (tilt(theta) if tilt else 0) - log_steering(unit)
     weights = softmax(log_weights)
     repeats = 1 + (count / points.effective_sample_size if part.others else 0)
     added = math.sqrt(max(weights @ weights - 1 / count, 0) * repeats)

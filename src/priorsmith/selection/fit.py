@@ -1,20 +1,20 @@
 """The best fit to one observation, from the parameters' ranges alone."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.results import Tabular
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
 from priorsmith.models.fit import BLOCK, local_fits
 from priorsmith.models.model import Model
+from priorsmith.priors.guide import guide
+from priorsmith.priors.support import guided_fits
 from priorsmith.settings.select import SelectSettings
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SCREENED = 32  # points that are looked at for each start
 SAME_FIT = 1e-4  # in log-likelihood
@@ -24,7 +24,7 @@ DEFAULT_STARTS = SelectSettings.model_fields["starts"].default
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Tabular):
     """The most likely `point` (d,), and how it meets the observation."""
 
     names: tuple[str, ...]
@@ -46,10 +46,8 @@ class Fit:
         """For counts, the deviance."""
         return float(self.residuals @ self.residuals)
 
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame({"parameter": self.names, "value": self.point})
+    def to_columns(self) -> dict[str, Any]:
+        return {"parameter": self.names, "value": self.point}
 
 
 def best_fit(
@@ -61,7 +59,7 @@ def best_fit(
     points, values = np.empty((0, model.space.dimension)), np.empty(0)
     for _ in range(MAX_ROUNDS):
         leader = points[values.argmax()] if len(values) else None
-        climbed = _climb(model, data, _starts(model, data, starts, leader, rng))
+        climbed = _climb(model, data, _starts(guide(model), data, starts, leader, rng))
         points, values = np.vstack([points, climbed[0]]), np.append(values, climbed[1])
         found_by = int((values >= values.max() - SAME_FIT).sum())
         if found_by >= 3 and leader is not None:
@@ -94,7 +92,7 @@ def log_likelihoods(model: Model, data: Array, theta: Array) -> Array:
 
 def _climb(model: Model, data: Array, starts: Array) -> tuple[Array, Array]:
     """A short climb for all, then a long one for the best quarter."""
-    points, values = local_fits(model, data, starts, tolerance=1e-5, iterations=40)
+    points, values = guided_fits(model, data, starts, 1e-5, 40)
     best = np.argsort(-values)[: max(len(starts) // 4, 1)]
     points[best], values[best] = local_fits(
         model, data, points[best], tolerance=1e-9, iterations=400

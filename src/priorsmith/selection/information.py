@@ -12,6 +12,7 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.information.mutual import mutual_information, standard_error
 from priorsmith.models.model import Model
+from priorsmith.priors.box import arcsine
 from priorsmith.priors.jeffreys import (
     JeffreysPrior,
     jeffreys_prior,
@@ -47,9 +48,8 @@ def affordable_jeffreys(model: Model, seed: int) -> JeffreysPrior:
     sequence = qmc.Sobol(model.space.dimension, rng=generator(seed, "jeffreys"))
     unit, log_weights, error = np.empty((0, model.space.dimension)), np.empty(0), np.inf
     while error > _VOLUME_ERROR and len(unit) < 2 * _DRAWS:
-        angles = np.pi * sequence.random(max(len(unit), 1024)).clip(1e-4, 1 - 1e-4)
-        added = np.sin(angles / 2) ** 2
-        log_added = log_box_density(model, added) + np.log(np.pi / 2 * np.sin(angles)).sum(axis=1)
+        added, log_added = arcsine(sequence.random(max(len(unit), 1024)).clip(1e-4, 1 - 1e-4))
+        log_added += log_box_density(model, added)
         unit, log_weights = np.vstack([unit, added]), np.append(log_weights, log_added)
         weights = softmax(log_weights)
         error = float(standard_error(8 * weights.reshape(8, -1).sum(axis=1)))

@@ -50,8 +50,8 @@ def linear_parameters(model: Model, space: Space, peaks: Array | None) -> list[i
         first[:32] = np.resize(peaks, first[:32].shape)
     start = model.noise.embed(model.predict(first))
     found: list[int] = []
-    for column, entry in enumerate(space.parameters.values()):
-        if _family(entry) in ("uniform", "norm"):
+    for column, family in enumerate(space.families):
+        if family in ("uniform", "norm"):
             direction = (second - first) * np.isin(np.arange(space.dimension), [*found, column])
             between, end = (
                 model.noise.embed(model.predict(first + t * direction)) for t in (0.37, 1)
@@ -170,10 +170,6 @@ def _triangle(matrices: Array) -> Array:
 
 def _spread(factor: Array) -> Array:
     return np.linalg.norm(np.linalg.inv(factor), axis=2)
-
-
-def _family(entry: object) -> str:
-    return getattr(getattr(entry, "dist", None), "name", "" if hasattr(entry, "ppf") else "uniform")
 
 
 def _log_between(low: Array, high: Array) -> Array:

@@ -6,9 +6,8 @@ from numpy.typing import ArrayLike
 from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
-from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
-from priorsmith.priors.support import Support, affordable, log_marginal
+from priorsmith.priors.support import Support, affordable, guided_fits, log_marginal
 from priorsmith.selection.assess import Assessed, Assessment, Candidates
 from priorsmith.selection.fit import best_fit
 from priorsmith.selection.plane import Plane
@@ -60,13 +59,13 @@ def _best_fits(
     model = support.model
     if plane.close_up and support.continuous and observed is not None:
         start = best_fit(model, observed, seed=seed).point
-        return local_fits(model, plane.data, np.tile(start, (len(plane.data), 1)))
+        return guided_fits(model, plane.data, np.tile(start, (len(plane.data), 1)))
     points, best = support.best_fits(plane.data)
     rng, pixels = generator(seed, "refit"), np.arange(len(best)).reshape(plane.shape)
     for _ in range(_REFITS if support.continuous and not (entry.cloud or model.costly) else 0):
         shifts = rng.choice([-3, -2, -1, 1, 2, 3], pixels.ndim)
         neighbours = np.roll(pixels, shifts, range(pixels.ndim)).ravel()
-        moved, values = local_fits(model, plane.data, points[neighbours], tolerance=1e-4)
+        moved, values = guided_fits(model, plane.data, points[neighbours], tolerance=1e-4)
         better = values > best
         points[better], best[better] = moved[better], values[better]
     return points, best

@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
+from priorsmith.core.results import Tabular, aligned, with_warnings
 from priorsmith.selection.fit import Fit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Each column's name in a sentence, and the sign that makes larger better.
 CRITERIA = {"log_evidence": ("the evidence", 1), "log_nml": ("NML", 1), "bic": ("BIC", -1)}
@@ -37,7 +35,7 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Selection(Tabular):
     """The scores of all candidates, in the order given. Information and logarithms are in nats."""
 
     rows: tuple[Row, ...]
@@ -54,9 +52,7 @@ class Selection:
             [row.name, str(row.dimension), *(str(row.scores[column]) for column in columns)]
             for row in self.ranked()
         ]
-        widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-        table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*table, "", *self.verdict(), *(f"Warning: {w}" for w in self.warnings)])
+        return with_warnings([*aligned(lines), "", *self.verdict()], self.warnings)
 
     @property
     def columns(self) -> list[str]:
@@ -142,11 +138,6 @@ class Selection:
         for column in self.columns:
             table[f"{column}_method"] = [entry.method for entry in estimates[column]]
         return table | {"description": [row.description for row in rows]}
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.to_columns())
 
     def fit_columns(self) -> dict[str, list[Any]]:
         """Every best fit, one parameter a row."""

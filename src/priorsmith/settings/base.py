@@ -2,7 +2,7 @@
 
 import re
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -10,11 +10,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     WithJsonSchema,
     model_validator,
 )
 
-from priorsmith.core.errors import unknown_name
+from priorsmith.core.errors import InputError, unknown_name
 
 _DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})\s*)?")
@@ -80,6 +81,14 @@ class Settings(BaseModel):
         defer_build=True,
     )
 
+    @classmethod
+    def read(cls, given: dict[str, Any]) -> Self:
+        """From what a user wrote, in a study file or as the keywords of a call."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError(explain(error)) from error
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
@@ -90,3 +99,24 @@ class Settings(BaseModel):
                 if key not in cls.model_fields:
                     raise ValueError(unknown_name("key", key, cls.model_fields))
         return given
+
+
+def explain(error: ValueError) -> str:
+    """One line for each fault, naming the study and the key."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    lines = []
+    for fault in error.errors():
+        path = [
+            f"entry {step + 1}" if isinstance(step, int) else step
+            for step in fault["loc"]
+            if not str(step).startswith(("(", "["))
+        ]
+        study = ""
+        if path[:1] == ["studies"] and len(path) > 1:
+            study, path = f"study '{path[1]}'", path[2:]
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] != "value_error" and not isinstance(fault["input"], dict):
+            cause += f" (given: {str(fault['input'])[:60]})"
+        lines.append(": ".join(part for part in (study, ".".join(path), cause) if part))
+    return "\n".join(lines[:10])

@@ -40,7 +40,7 @@ class InferSettings(Settings):
         None, description="file.py:factory of a swyft or torch module, in place of the classifier"
     )
     samples: Count = Field(
-        10_000, ge=100, le=200_000, description="The posterior's effective sample size to aim for"
+        30_000, ge=100, le=200_000, description="The posterior's effective sample size to aim for"
     )
     live_points: Count | None = Field(
         None, ge=100, le=50_000, description="Of the nested sampler; more find smaller modes"

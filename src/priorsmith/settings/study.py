@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from priorsmith.core.errors import InputError
-from priorsmith.settings.base import FolderName, Settings, Whole
+from priorsmith.settings.base import FolderName, Settings, Whole, explain
 from priorsmith.settings.data import Observation
 from priorsmith.settings.infer import InferSettings
 from priorsmith.settings.model import ModelSettings
@@ -119,31 +119,3 @@ class StudyFile(Settings):
                     raise InputError(f"study '{name}': {section}: {explain(error)}") from error
                 studies |= {f"{name}/{section}/{label}": entry for label, entry in variants.items()}
         return studies
-
-
-def validate(given: dict[str, Any]) -> StudyFile:
-    try:
-        return StudyFile.model_validate(given)
-    except ValidationError as error:
-        raise InputError(explain(error)) from error
-
-
-def explain(error: ValueError) -> str:
-    """One line for each fault, naming the study and the key."""
-    if not isinstance(error, ValidationError):
-        return str(error)
-    lines = []
-    for fault in error.errors():
-        path = [
-            f"entry {step + 1}" if isinstance(step, int) else step
-            for step in fault["loc"]
-            if not str(step).startswith(("(", "["))
-        ]
-        study = ""
-        if path[:1] == ["studies"] and len(path) > 1:
-            study, path = f"study '{path[1]}'", path[2:]
-        cause = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] != "value_error" and not isinstance(fault["input"], dict):
-            cause += f" (given: {str(fault['input'])[:60]})"
-        lines.append(": ".join(part for part in (study, ".".join(path), cause) if part))
-    return "\n".join(lines[:10])

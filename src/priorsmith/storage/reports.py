@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.core.points import WeightedPoints
 from priorsmith.settings.base import read_number
 from priorsmith.storage.atomic import atomic_write
 
@@ -26,12 +25,6 @@ def write_table(path: str | Path, columns: Any) -> None:
     writer.writerows(zip(*(_cells(columns[name]) for name in names), strict=True))
     with atomic_write(path) as file:
         file.write(text.getvalue().encode())
-
-
-def write_points(path: str | Path, points: WeightedPoints) -> None:
-    write_table(
-        path, dict(zip(points.names, points.points.T, strict=True)) | {"weight": points.weights}
-    )
 
 
 def write_json(path: str | Path, content: Mapping[str, Any]) -> None:

@@ -5,10 +5,9 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.choice import choose_evaluator
 from priorsmith.pipeline.checks.learned import check_prior
 from priorsmith.pipeline.job import Job
-from priorsmith.priors.cover import scattered
+from priorsmith.priors.box import predict_box, scattered
 from priorsmith.priors.grid import require_solvable
 from priorsmith.priors.regular_grid import require_regular_grid
-from priorsmith.priors.stencil import predict_box
 from priorsmith.settings.prior import PriorSettings
 
 

@@ -1,0 +1,43 @@
+"""Points of the unit box, which stands for the parameters' bounds in every search."""
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.models.model import Model
+
+
+def predict_box(model: Model, unit: Array) -> Array:
+    """Predictions (..., m) at points (..., d) of the unit box."""
+    flat = unit.reshape(-1, unit.shape[-1])
+    return model.predict(model.space.from_box(flat)).reshape(*unit.shape[:-1], -1)
+
+
+def snapped(unit: Array) -> Array:
+    """Into the box, and onto a bound that only rounding keeps it from."""
+    return np.where(unit < 1e-15, 0.0, np.where(unit > 1 - 1e-15, 1.0, unit))
+
+
+def scattered(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    """Random points of the unit box that favour its faces, their surroundings and its diagonals."""
+    shape = (count, dimension)
+    unit = rng.random(shape)
+    close = rng.random(shape) < rng.choice([0, 0, 0.5, 1], (count, 1))
+    distance = 10 ** (-8 * rng.random(shape) ** 2)
+    unit = np.where(close, np.where(unit < 0.5, distance, 1 - distance), unit)
+    tied = rng.random(shape) < rng.choice([0, 0, 0.5, 1], (count, 1))
+    unit = np.where(tied, unit[:, :1], unit)
+    on_face = rng.random(shape) < 1.5 * rng.random((count, 1)) - 0.4
+    return np.where(on_face, rng.random(shape) < rng.random((count, 1)), unit)
+
+
+def arcsine(even: Array) -> tuple[Array, Array]:
+    """Evenly spread points (n, d), crowded toward the bounds; and the log volume (n,) of each.
+
+    That cancels the inverse square roots which counts bring to Fisher's metric at their bounds.
+    """
+    return np.sin(np.pi / 2 * even) ** 2, np.log(np.pi / 2 * np.sin(np.pi * even)).sum(axis=-1)
+
+
+def midpoints(counts: Array | list[int]) -> Array:
+    """(n, d) the centres of a grid that has `counts` (d,) cells along the axes."""
+    return (np.indices(tuple(counts)).reshape(len(counts), -1).T + 0.5) / counts

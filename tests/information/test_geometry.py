@@ -1,0 +1,15 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from priorsmith.information.geometry import squared_distances
+
+
+@given(st.integers(1, 40), st.integers(-2, 9), st.integers(0, 9))
+def test_near_points_keep_their_distance_however_wide_the_cloud(columns, decades, offset):
+    rng = np.random.default_rng(columns)
+    left = 10.0**offset + 10.0**decades * rng.standard_normal((7, columns))
+    right = left[:5] + rng.standard_normal((5, columns))
+    plain = ((left[:, None] - right) ** 2).sum(axis=2)
+    assert squared_distances(left, right) == pytest.approx(plain, rel=1e-6, abs=1e-6)
