@@ -1,9 +1,10 @@
 PYTHON ?= python3
 CORES ?= 2
+DATA ?= data
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: results test lint test-slurm test-install peers schema
+.PHONY: results test lint test-slurm test-install peers benchmark schema
 
 results: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
@@ -28,6 +29,15 @@ test-install: $(INSTALLED)
 # The other tools that benchmarks/ compares with.
 peers: $(INSTALLED)
 	$(BIN)/pip install -c constraints.txt -e ".[peers]"
+
+# Every feature through every interface, then beside its peers. About an hour, on idle cores.
+benchmark: peers
+	$(BIN)/python benchmarks/breadth.py
+	$(BIN)/python benchmarks/workflow.py
+	$(BIN)/python benchmarks/examples.py --data $(DATA)
+	$(BIN)/python benchmarks/priors.py --limit 10
+	$(BIN)/python benchmarks/evidence.py --data $(DATA) --limit 60
+	$(BIN)/python benchmarks/inference.py peers --budgets 2000 10000
 
 schema: $(INSTALLED)
 	$(BIN)/priorsmith schema > config/schema.json

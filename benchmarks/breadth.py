@@ -25,7 +25,7 @@ COMMANDS = {
     "snakemake": [str(BIN / "snakemake"), "--snakefile", str(ROOT / "Snakefile"), *RUN],
     "priorsmith": [str(BIN / "priorsmith"), *RUN],
 }
-# A dose-response curve, on which no default was tuned.
+# A dose-response curve, on which no default was tuned; `solve` is the same curve as an ODE.
 HILL = """\
 import numpy as np
 BOX = {"top": (0.2, 1), "log_half": (-1, 1)}
@@ -33,24 +33,22 @@ def predict(theta, count):
     return theta[:, :1] / (1 + np.exp(2 * (theta[:, 1:] - np.linspace(-0.7, 0.9, count))))
 def simulate(theta, rng, count):
     return rng.binomial(30, predict(theta, count))
+def solve(point, count):
+    from scipy.integrate import solve_ivp
+    top, start = point[0], 1 / (1 + np.exp(2 * point[1] + 1.4))
+    times = np.linspace(0, 1.6, count)
+    return top * solve_ivp(lambda t, y: 2 * y * (1 - y), (0, 1.6), [start], t_eval=times).y[0]
 """
 PREAMBLE = "import numpy as np, priorsmith as ps, hill\n"
 BOX = {"top": [0.2, 1], "log_half": [-1, 1]}
 Case = tuple[dict[str, Any], str]  # a study, and the Python call that does the same
 
 
-def formula(count: int, sigma: float) -> Case:
+def formula(count: int, sigma: float, function: str = "predict") -> Case:
+    options = {"args": {"count": count}, "vectorized": function == "predict"}
     noise = {"kind": "gaussian", "sigma": float(sigma)}
-    model = {
-        "predict": "hill.py:predict",
-        "args": {"count": count},
-        "parameters": BOX,
-        "noise": noise,
-    }
-    return (
-        model,
-        f"ps.Model(hill.predict, hill.BOX, ps.Gaussian({sigma}), args={{'count': {count}}})",
-    )
+    model = {"predict": f"hill.py:{function}", "parameters": BOX, "noise": noise, **options}
+    return model, f"ps.Model(hill.{function}, hill.BOX, ps.Gaussian({sigma}), **{options})"
 
 
 def simulator() -> Case:
@@ -76,6 +74,18 @@ def select(model: Case, data: list[float], **settings: int) -> Case:
 def select_formula(count: int, folder: Path) -> Case:
     clean = 0.8 / (1 + np.exp(-2 * np.linspace(-0.7, 0.9, count)))
     return select(formula(count, 0.1), np.random.default_rng(0).normal(clean, 0.1).tolist())
+
+
+def rivals(size: int, folder: Path) -> Case:
+    model, names = formula(2, size**-0.5), ["jeffreys", "uniform", "projected_nml"]
+    study, call = prior(model)
+    return study | {"prior": {"rivals": names}}, f"{call}, ps.score_rivals({model[1]}, {names})"
+
+
+def sweep(count: int, folder: Path) -> Case:
+    sigmas = np.geomspace(0.08, 0.3, count).tolist()
+    study = {"model": formula(2, 0.1)[0], "sweep": {"over": "noise.sigma", "values": sigmas}}
+    return study, ", ".join(prior(formula(2, sigma))[1] for sigma in sigmas)
 
 
 def infer(budget: int, folder: Path) -> Case:
@@ -124,9 +134,13 @@ class Feature:
 FEATURES = {
     "prior": Feature("1/σ²", 400, lambda size, _: prior(formula(2, size**-0.5))),
     "sampled_prior": Feature("outputs", 20, lambda size, _: prior(formula(size, 0.04 * size**0.5))),
+    "ode_prior": Feature("1/σ²", 100, lambda size, _: prior(formula(5, size**-0.5, "solve"))),
+    "rivals": Feature("1/σ²", 100, rivals),
+    "sweep": Feature("values", 3, sweep),
     "channel": Feature("inputs", 2000, channel),
     "design": Feature("alternatives", 3, design),
     "select": Feature("data", 100, select_formula),
+    "long_select": Feature("data", 1000, select_formula),
     "infer": Feature("simulations", 4000, infer),
     "simulator_prior": Feature(
         "simulations", 10_000, lambda n, _: prior(simulator(), simulations=n)

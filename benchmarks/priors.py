@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from priorsmith import channel_capacity
 from priorsmith.core.arrays import Array
 from priorsmith.models.builtin import exponentials
-from priorsmith.priors.grid import make_grid
+from priorsmith.priors.atoms.grid import make_grid
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.questions import optimal_prior
 from priorsmith.settings.prior import PriorSettings

@@ -266,7 +266,10 @@ def test_a_simulator_that_always_fails_is_said():
     [
         ({"marginals": ["l"]}, "unknown parameter 'l'"),
         ({"marginals": ["λ"], "reuse": "all"}, "cannot go with `marginals`"),
-        ({"existing": (np.zeros((5, 2)), np.zeros((5, 2)))}, "`existing` has shapes"),
+        (
+            {"existing": (np.zeros((5, 2)), np.zeros((5, 2)))},
+            r"`existing`: .* x \(5, 2\); expected",
+        ),
         ({"summary": lambda data: data * np.nan}, "not finite"),
         ({"simulation": 100}, "did you mean 'simulations'"),
         ({"network": lambda outputs, parameters: 3}, "must return a torch module"),

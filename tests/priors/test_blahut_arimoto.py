@@ -6,7 +6,7 @@ from scipy.signal import find_peaks
 from scipy.spatial import KDTree
 
 from priorsmith.models.builtin import exponentials, gaussian
-from priorsmith.priors.grid import iterate_on_grid, make_grid
+from priorsmith.priors.atoms.grid import iterate_on_grid, make_grid
 from priorsmith.questions import optimal_prior
 from priorsmith.settings.prior import PriorSettings
 

@@ -4,12 +4,12 @@ import torch
 from scipy import stats
 
 from priorsmith.core.errors import InputError
-from priorsmith.ratio.densities import FAMILIES
+from priorsmith.ratio.descent import clearly_better
 from priorsmith.ratio.estimator import RatioEstimator
+from priorsmith.ratio.families import FAMILIES
 from priorsmith.ratio.layers import choose_device, repeatable
 from priorsmith.ratio.module import RatioModule, swyft
 from priorsmith.ratio.train import train_ratio
-from priorsmith.ratio.training import clearly_better
 
 
 def train(theta, data, **options):

@@ -13,8 +13,8 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.multinomial import Multinomial
 from priorsmith.models.noise.poisson import Poisson
-from priorsmith.priors.jeffreys import jeffreys_prior
-from priorsmith.priors.nml import nml
+from priorsmith.priors.continuous.jeffreys import jeffreys_prior
+from priorsmith.priors.continuous.nml import nml
 from priorsmith.selection.information import information_of_density
 
 ROOT_TWO_PI = np.sqrt(2 * np.pi)

@@ -10,7 +10,7 @@ from priorsmith.figures.paper_selection import PANEL_A, PANEL_B, fig_s1, fig_s2
 from priorsmith.information.mutual import mutual_information
 from priorsmith.models.builtin import exponentials
 from priorsmith.pipeline.plan import ROOT, read_settings
-from priorsmith.priors.grid import make_grid
+from priorsmith.priors.atoms.grid import make_grid
 from priorsmith.selection.assess import assess
 from priorsmith.selection.candidate import Candidate
 from priorsmith.selection.maps import preference_maps

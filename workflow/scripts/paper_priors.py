@@ -4,7 +4,7 @@ from priorsmith.figures.blahut_arimoto import blahut_arimoto_figure
 from priorsmith.figures.style import save_figure
 from priorsmith.figures.sweeps import builtin_atoms_figure
 from priorsmith.pipeline.job import running
-from priorsmith.priors.grid import Grid, GridHistory
+from priorsmith.priors.atoms.grid import Grid, GridHistory
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.sweep import Sweep
 from priorsmith.storage.records import load

@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.priors.grid import make_grid
+from priorsmith.priors.atoms.grid import make_grid
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.storage.records import save
 

@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.priors.grid import Grid, GridHistory
+from priorsmith.priors.atoms.grid import Grid, GridHistory
 from priorsmith.priors.optimal import refine_atoms
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.storage.records import load, save

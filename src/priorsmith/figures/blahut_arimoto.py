@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from priorsmith.core.arrays import Array
 from priorsmith.figures.priors import areas
 from priorsmith.figures.style import COLOURS, show_warnings, styled
-from priorsmith.priors.grid import Grid, GridHistory
+from priorsmith.priors.atoms.grid import Grid, GridHistory
 from priorsmith.priors.result import OptimalPrior
 
 _LIGHTEST = 1e-5

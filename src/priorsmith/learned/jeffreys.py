@@ -9,7 +9,7 @@ from priorsmith.learned.pool import PoolNoise
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.priors.box import arcsine
-from priorsmith.priors.jeffreys import NoJeffreysPriorError, log_box_density
+from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, log_box_density
 
 _POINTS = 2048
 _FEWEST_EFFECTIVE = 30

@@ -8,9 +8,9 @@ from priorsmith.core.seeds import child_seed, generator
 from priorsmith.core.space import Space
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Chunk
+from priorsmith.priors.atoms.cover import mutated
+from priorsmith.priors.atoms.grid import MOST_PARAMETERS, iterate_on_grid, make_grid
 from priorsmith.priors.box import scattered
-from priorsmith.priors.cover import mutated
-from priorsmith.priors.grid import MOST_PARAMETERS, iterate_on_grid, make_grid
 from priorsmith.settings.prior import PriorSettings
 
 FEWEST_SIMULATIONS = 300

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.models.model import Model
-from priorsmith.priors.grid import evaluator_for, iterate_on_grid, make_grid
+from priorsmith.priors.atoms.grid import evaluator_for, iterate_on_grid, make_grid
 from priorsmith.priors.optimal import refine_atoms
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.settings.prior import PriorSettings

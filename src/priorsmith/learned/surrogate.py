@@ -12,7 +12,7 @@ from priorsmith.information.geometry import principal_frame
 from priorsmith.learned.pool import PoolNoise, pooled
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
-from priorsmith.priors.support import log_marginal
+from priorsmith.priors.continuous.support import log_marginal
 from priorsmith.ratio.factored import FactoredRatio
 from priorsmith.ratio.trained import ParameterFrame
 

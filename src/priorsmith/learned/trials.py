@@ -16,7 +16,7 @@ from priorsmith.learned.jeffreys import learnt_jeffreys
 from priorsmith.learned.solve import solve_surrogate
 from priorsmith.learned.surrogate import Surrogate
 from priorsmith.models.model import Model
-from priorsmith.priors.jeffreys import NoJeffreysPriorError
+from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.candidate import naming
 from priorsmith.settings.prior import PriorSettings

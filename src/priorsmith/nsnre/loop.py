@@ -1,6 +1,8 @@
 """NSNRE's steps, and the loop that runs them in one call. The workflow runs the same steps."""
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -62,7 +64,8 @@ def train_round(
     """Train on `batches`, one for each round so far. After a stop, nothing heavy is imported."""
     if previous is not None and previous.stop_reason:
         return Network()
-    from priorsmith.nsnre.training import train
+    with _collector_paused():
+        from priorsmith.nsnre.training import train
 
     return train(problem, previous, batches, extra)
 
@@ -71,7 +74,8 @@ def sample_round(problem: Problem, previous: Round | None, network: Network) -> 
     """Run nested sampling on the round's ratio; stop, or cut and draw the next round's points."""
     if previous is not None and previous.stop_reason:
         return replace(previous, number=previous.number + 1, marginals=())
-    from priorsmith.nsnre.sampling import sample
+    with _collector_paused():
+        from priorsmith.nsnre.sampling import sample
 
     return sample(problem, previous, network)
 
@@ -85,3 +89,15 @@ def try_torch_settings(problem: Problem) -> None:
         choose_device(problem.settings.device)
         if problem.network:
             try_network(problem.network, len(problem.groups[0].columns), len(problem.target))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing torch and swyft makes no garbage, yet a sixth of its time goes to seeking some."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

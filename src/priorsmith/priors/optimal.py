@@ -11,10 +11,8 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.models.model import Model
-from priorsmith.priors.ascent import AscentSolver
-from priorsmith.priors.box import predict_box
-from priorsmith.priors.effective import effective_model
-from priorsmith.priors.grid import (
+from priorsmith.priors.atoms.ascent import AscentSolver
+from priorsmith.priors.atoms.grid import (
     Grid,
     GridHistory,
     evaluator_for,
@@ -22,9 +20,11 @@ from priorsmith.priors.grid import (
     make_grid,
     spaced,
 )
-from priorsmith.priors.refine import NewtonSolver
+from priorsmith.priors.atoms.refine import NewtonSolver
+from priorsmith.priors.atoms.solution import Goal, Solution
+from priorsmith.priors.box import predict_box
+from priorsmith.priors.effective import effective_model
 from priorsmith.priors.result import OptimalPrior, unreached
-from priorsmith.priors.solution import Goal, Solution
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, SUMMED_TOLERANCE, PriorSettings
 
 _UNSEEN = 1e-9  # noise widths: a move that changes no figure of the result

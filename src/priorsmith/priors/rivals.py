@@ -16,13 +16,13 @@ from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.mutual import REPLICATES, mutual_information, standard_error
 from priorsmith.information.shared_draws import SharedDraws
 from priorsmith.models.model import Model
-from priorsmith.priors.cover import cover
-from priorsmith.priors.densities import Draws, NoLogNormalPriorError, named_density
-from priorsmith.priors.grid import evaluator_for, require_solvable
+from priorsmith.priors.atoms.cover import cover
+from priorsmith.priors.atoms.grid import evaluator_for, require_solvable
+from priorsmith.priors.atoms.peaks import apart, climb, highest
+from priorsmith.priors.continuous.densities import Draws, NoLogNormalPriorError, named_density
+from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, box_rule
+from priorsmith.priors.continuous.nml import nml
 from priorsmith.priors.guide import guide
-from priorsmith.priors.jeffreys import NoJeffreysPriorError, box_rule
-from priorsmith.priors.nml import nml
-from priorsmith.priors.peaks import apart, climb, highest
 from priorsmith.priors.scores import RivalScore, RivalScores
 from priorsmith.settings.prior import PriorSettings, Rival
 

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.ratio.descent import Training
 from priorsmith.ratio.folds import Fold, splits
 from priorsmith.ratio.layers import Perceptron, as_array, repeatable, single
-from priorsmith.ratio.training import Training
 
 _MOST_STOPPING_ROWS = 20_000
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.ratio.correction import Correction, NetworkFactory
-from priorsmith.ratio.densities import Prediction
+from priorsmith.ratio.families import Prediction
 from priorsmith.ratio.layers import Perceptron, as_array, double, load_weights
 from priorsmith.ratio.likelihood import Likelihood
 from priorsmith.ratio.trained import TrainedRatio

@@ -11,10 +11,10 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.models.simulator import failed_rows
 from priorsmith.ratio.critic import Critic, DataSide, ParameterSide
+from priorsmith.ratio.descent import Training, clearly_better
 from priorsmith.ratio.encoding import Encoder
 from priorsmith.ratio.gaussian import GaussianFit
 from priorsmith.ratio.layers import as_array, double, repeatable, single
-from priorsmith.ratio.training import Training, clearly_better
 from priorsmith.ratio.whitening import independent_columns
 
 HELD_OUT = 0.15

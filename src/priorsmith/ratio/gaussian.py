@@ -8,9 +8,9 @@ from torch import Tensor
 
 from priorsmith.core.arrays import Array
 from priorsmith.information.geometry import principal_frame
+from priorsmith.ratio.descent import Training, clearly_better
 from priorsmith.ratio.layers import Perceptron, double, single
 from priorsmith.ratio.regression import fit_mean
-from priorsmith.ratio.training import Training, clearly_better
 
 _THINNEST = 0.1  # noise widths: an axis along which the mean moves less is dropped
 _MOST_AXES = 32

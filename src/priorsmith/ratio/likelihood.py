@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
-from priorsmith.ratio.densities import FAMILIES, Prediction
+from priorsmith.ratio.descent import Training, clearly_better
+from priorsmith.ratio.families import FAMILIES, Prediction
 from priorsmith.ratio.layers import Perceptron, as_array, double
 from priorsmith.ratio.normality import has_couplings, has_shape
 from priorsmith.ratio.regression import RESOLUTION, MeanFit, fit_mean
 from priorsmith.ratio.trained import NoiseFrame
-from priorsmith.ratio.training import Training, clearly_better
 from priorsmith.ratio.whitening import Whitener, independent_columns
 
 TRIAL_STEPS = 120  # each family has this many, and the best goes on

@@ -9,8 +9,8 @@ from scipy.fft import dct, idct
 from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
+from priorsmith.ratio.descent import Training
 from priorsmith.ratio.layers import WIDTH, Perceptron, as_array, single
-from priorsmith.ratio.training import Training
 from priorsmith.ratio.whitening import Whitener, noise_whitener
 
 PASSES = 2  # each trains against the noise that the one before has left

@@ -11,6 +11,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.models.simulator import failed_rows
 from priorsmith.ratio.correction import Correction, NetworkFactory
+from priorsmith.ratio.descent import SETBACKS, Training, clearly_better
 from priorsmith.ratio.estimator import RatioEstimator
 from priorsmith.ratio.layers import (
     Perceptron,
@@ -24,7 +25,6 @@ from priorsmith.ratio.layers import (
 from priorsmith.ratio.likelihood import fit_likelihood
 from priorsmith.ratio.module import Batch, RatioModule
 from priorsmith.ratio.trained import ParameterFrame, TrainedRatio
-from priorsmith.ratio.training import SETBACKS, Training, clearly_better
 
 REFERENCE_POINTS = 256  # four times as many where a table of densities is cheap
 MAX_CLASSIFIED = 50_000

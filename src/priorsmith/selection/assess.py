@@ -9,8 +9,8 @@ from priorsmith.core.points import WeightedPoints
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
-from priorsmith.priors.jeffreys import NoJeffreysPriorError
-from priorsmith.priors.nml import nml
+from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError
+from priorsmith.priors.continuous.nml import nml
 from priorsmith.priors.optimal import solve_prior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.automatic import with_automatic

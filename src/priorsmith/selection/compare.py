@@ -13,8 +13,8 @@ from priorsmith.core.estimate import Estimate
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
+from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.result import OptimalPrior
-from priorsmith.priors.support import affordable
 from priorsmith.selection.assess import Assessed, Assessment, Candidates, assess
 from priorsmith.selection.candidate import naming
 from priorsmith.selection.evidence import evidence

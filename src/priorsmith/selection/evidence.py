@@ -18,9 +18,9 @@ from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
 from priorsmith.nested.integrate import integrate
 from priorsmith.priors.box import arcsine, midpoints
-from priorsmith.priors.fisher import log_jeffreys_density
+from priorsmith.priors.continuous.fisher import log_jeffreys_density
+from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.guide import guide
-from priorsmith.priors.support import affordable
 from priorsmith.selection.fit import log_likelihoods
 from priorsmith.selection.linear import LinearPart, gaussian_stand_in, linear_parameters
 from priorsmith.selection.ordering import Ordering

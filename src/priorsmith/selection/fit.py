@@ -12,8 +12,8 @@ from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
 from priorsmith.models.fit import BLOCK, local_fits
 from priorsmith.models.model import Model
+from priorsmith.priors.continuous.support import guided_fits
 from priorsmith.priors.guide import guide
-from priorsmith.priors.support import guided_fits
 from priorsmith.settings.select import SelectSettings
 
 SCREENED = 32  # points that are looked at for each start

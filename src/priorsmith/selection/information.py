@@ -13,15 +13,15 @@ from priorsmith.information.geometry import principal_frame
 from priorsmith.information.mutual import mutual_information, standard_error
 from priorsmith.models.model import Model
 from priorsmith.priors.box import arcsine
-from priorsmith.priors.jeffreys import (
+from priorsmith.priors.continuous.jeffreys import (
     JeffreysPrior,
     jeffreys_prior,
     log_box_density,
     open_chart,
     require_jeffreys,
 )
-from priorsmith.priors.small_noise import small_noise_information
-from priorsmith.priors.support import affordable, some_rows
+from priorsmith.priors.continuous.small_noise import small_noise_information
+from priorsmith.priors.continuous.support import affordable, some_rows
 
 _DRAWS = 4096
 _HEADROOM = 2.5  # nats that I must stay below the entropy of draws: their bias is near e^-headroom

@@ -7,7 +7,7 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.models.counts import Counts
 from priorsmith.models.model import Model
-from priorsmith.priors.support import affordable
+from priorsmith.priors.continuous.support import affordable
 
 _WORK = 300_000  # pixels × outputs × parameters, for one candidate's fits
 _SIDES = (15, 241)

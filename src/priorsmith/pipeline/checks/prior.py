@@ -5,9 +5,9 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.choice import choose_evaluator
 from priorsmith.pipeline.checks.learned import check_prior
 from priorsmith.pipeline.job import Job
+from priorsmith.priors.atoms.grid import require_solvable
+from priorsmith.priors.atoms.regular_grid import require_regular_grid
 from priorsmith.priors.box import predict_box, scattered
-from priorsmith.priors.grid import require_solvable
-from priorsmith.priors.regular_grid import require_regular_grid
 from priorsmith.settings.prior import PriorSettings
 
 

@@ -8,11 +8,11 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.lattice import NoQuadratureError
-from priorsmith.priors.expansion import Expansion, expand, joined
-from priorsmith.priors.merging import best_merges, close_pairs, merged
-from priorsmith.priors.newton import ROUNDING, State, newton_step
-from priorsmith.priors.peaks import apart, climb, new_atoms, wide_search
-from priorsmith.priors.solution import FLOPS_PER_STEP, AtomSolver, Solution
+from priorsmith.priors.atoms.expansion import Expansion, expand, joined
+from priorsmith.priors.atoms.merging import best_merges, close_pairs, merged
+from priorsmith.priors.atoms.newton import ROUNDING, State, newton_step
+from priorsmith.priors.atoms.peaks import apart, climb, new_atoms, wide_search
+from priorsmith.priors.atoms.solution import FLOPS_PER_STEP, AtomSolver, Solution
 
 
 class _Effort(NamedTuple):

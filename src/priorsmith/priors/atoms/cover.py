@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 from priorsmith.core.arrays import Array
 from priorsmith.information.geometry import Frame, principal_frame
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.stencil import speeds
 from priorsmith.priors.box import predict_box, scattered
-from priorsmith.priors.stencil import speeds
 
 _FIRST_DRAWS = 2000
 _CHILDREN = 6

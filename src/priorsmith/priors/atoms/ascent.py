@@ -12,12 +12,12 @@ from priorsmith.core.progress import progress
 from priorsmith.information.banded import Banded
 from priorsmith.information.evaluator import SampledEvaluator, SampledMarginal
 from priorsmith.information.mutual import REPLICATES, standard_error
+from priorsmith.priors.atoms.cover import mutated
+from priorsmith.priors.atoms.expansion import Expansion, expand
+from priorsmith.priors.atoms.merging import best_merges, close_pairs, merged
+from priorsmith.priors.atoms.peaks import apart, climb, highest, new_atoms, wide_search
+from priorsmith.priors.atoms.solution import FLOPS_PER_STEP, AtomSolver, Solution
 from priorsmith.priors.box import predict_box
-from priorsmith.priors.cover import mutated
-from priorsmith.priors.expansion import Expansion, expand
-from priorsmith.priors.merging import best_merges, close_pairs, merged
-from priorsmith.priors.peaks import apart, climb, highest, new_atoms, wide_search
-from priorsmith.priors.solution import FLOPS_PER_STEP, AtomSolver, Solution
 
 _FIRST_DRAWS = 128
 _SEARCH_DRAWS = 10  # over the tolerance

@@ -10,8 +10,8 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.information.shared_draws import sobol_normals
 from priorsmith.models.model import Model
-from priorsmith.priors.jeffreys import jeffreys_draws, log_box_density, require_jeffreys
-from priorsmith.priors.tempering import LogDensity, Stage, temper
+from priorsmith.priors.continuous.jeffreys import jeffreys_draws, log_box_density, require_jeffreys
+from priorsmith.priors.continuous.tempering import LogDensity, Stage, temper
 from priorsmith.settings.prior import LogNormalSettings
 
 _TAIL_PARTICLES, _KEPT_PER_STAGE = 240, 60

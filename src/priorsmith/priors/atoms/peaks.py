@@ -7,9 +7,9 @@ from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.cover import Cover, mutated, thinned, tree_frame
+from priorsmith.priors.atoms.expansion import Expansion, expand, joined
 from priorsmith.priors.box import predict_box, scattered, snapped
-from priorsmith.priors.cover import Cover, mutated, thinned, tree_frame
-from priorsmith.priors.expansion import Expansion, expand, joined
 
 _FIRST_RADIUS = 0.7  # noise widths
 _SHEETS = 4  # parts of each parameter's range

@@ -9,9 +9,9 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.cover import Cover
+from priorsmith.priors.atoms.expansion import Expansion
 from priorsmith.priors.box import predict_box
-from priorsmith.priors.cover import Cover
-from priorsmith.priors.expansion import Expansion
 from priorsmith.priors.guide import guide
 
 Evaluator = TypeVar("Evaluator")

@@ -13,11 +13,11 @@ from priorsmith.core.seeds import child_seed, generator
 from priorsmith.information.choice import choose_evaluator
 from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.cover import Cover, cover, faces_first, thinned, tree_frame
+from priorsmith.priors.atoms.regular_grid import regular_grid
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
 from priorsmith.priors.box import predict_box
-from priorsmith.priors.cover import Cover, cover, faces_first, thinned, tree_frame
 from priorsmith.priors.guide import guide
-from priorsmith.priors.regular_grid import regular_grid
 from priorsmith.settings.prior import PriorSettings
 
 MOST_PARAMETERS = 200

@@ -6,8 +6,8 @@ from scipy.spatial import KDTree
 from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.cover import tree_frame
 from priorsmith.priors.box import predict_box
-from priorsmith.priors.cover import tree_frame
 
 
 def close_pairs(model: Model, predictions: Array, radius: float) -> Array:

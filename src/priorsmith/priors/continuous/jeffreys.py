@@ -13,8 +13,8 @@ from priorsmith.core.space import Space
 from priorsmith.information.mutual import standard_error
 from priorsmith.models.model import Model
 from priorsmith.priors.box import arcsine, midpoints
-from priorsmith.priors.fisher import fisher_tangents, log_jeffreys_density, spread
-from priorsmith.priors.tempering import temper
+from priorsmith.priors.continuous.fisher import fisher_tangents, log_jeffreys_density, spread
+from priorsmith.priors.continuous.tempering import temper
 
 MOST_GRID_POINTS = 120_000
 _FEWEST_NODES = (400, 160, 36)  # along each axis, for one, two and three parameters

@@ -14,8 +14,8 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame, squared_distances
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
-from priorsmith.priors.small_noise import asymptotic_log_normalizer
-from priorsmith.priors.support import Support, affordable, log_marginal, some_rows
+from priorsmith.priors.continuous.small_noise import asymptotic_log_normalizer
+from priorsmith.priors.continuous.support import Support, affordable, log_marginal, some_rows
 
 METHODS = ("auto", "summed", "sampled", "asymptotic")
 _STEPS = 0.01 * 1.25 ** np.arange(20)  # in noise widths, up to 0.7

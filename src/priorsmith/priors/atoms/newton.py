@@ -13,8 +13,8 @@ from priorsmith.core.arrays import Array
 from priorsmith.information.banded import Step
 from priorsmith.information.evaluator import SummedEvaluator, SummedMarginal
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.expansion import Expansion, expand
 from priorsmith.priors.box import predict_box, snapped
-from priorsmith.priors.expansion import Expansion, expand
 
 ROUNDING = 3e-14  # of I
 _TANGENT = 1e-4  # noise widths: the finite difference of p(x | θ) in the Gram matrix

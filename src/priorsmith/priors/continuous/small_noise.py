@@ -12,9 +12,9 @@ from priorsmith.models.fit import BLOCK
 from priorsmith.models.model import Model
 from priorsmith.models.symmetry import log_copies
 from priorsmith.priors.box import arcsine
-from priorsmith.priors.fisher import fisher_tangents
+from priorsmith.priors.continuous.fisher import fisher_tangents
+from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.guide import guide
-from priorsmith.priors.support import affordable
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 

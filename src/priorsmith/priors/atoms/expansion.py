@@ -7,8 +7,8 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.stencil import Stencil
 from priorsmith.priors.box import predict_box, snapped
-from priorsmith.priors.stencil import Stencil
 
 _MOST_COUPLED = 10
 _PEAK_CURVATURE = 0.3  # of f_KL per squared noise width, assumed where only slopes are known

@@ -8,7 +8,7 @@ from priorsmith.core.errors import InputError, require_within
 from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
-from priorsmith.priors.cover import Cover, thinned
+from priorsmith.priors.atoms.cover import Cover, thinned
 from priorsmith.settings.prior import GridSettings
 
 MOST_GRID_POINTS = 200_000

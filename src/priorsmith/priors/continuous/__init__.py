@@ -1,0 +1,1 @@
+"""Priors that spread over the box: Jeffreys, NML and named densities."""
