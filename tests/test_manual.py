@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import torch
 from scipy import stats
 
 import priorsmith
@@ -11,6 +12,9 @@ import priorsmith.models.noise
 from priorsmith.pipeline.check import check_studies
 from priorsmith.pipeline.plan import ROOT, Plan, read_settings
 from priorsmith.settings.model import NoiseSettings
+from priorsmith.settings.study import StudyFile
+from priorsmith.settings.yaml_file import read_yaml
+from priorsmith.storage.simulations import write_simulations
 from priorsmith.study.build import build_noise
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -20,10 +24,16 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
 
 
-def test_python_page_answers_the_three_questions():
+def snippets_of(page):
+    """The names that a page's Python leaves behind, run from top to bottom."""
     names = {}
-    for block in blocks("docs/python.md", "python"):
+    for block in blocks(page, "python"):
         exec(block, names)
+    return names
+
+
+def test_python_page_answers_the_three_questions():
+    names = snippets_of("docs/python.md")
     assert names["prior"].converged
     evidence = names["scores"].to_frame().set_index("candidate")["log_evidence"]
     assert evidence["full"] > evidence["slow"]
@@ -32,6 +42,54 @@ def test_python_page_answers_the_three_questions():
     assert names["result"].posterior.mean() == pytest.approx(
         weights @ grid / weights.sum(), abs=0.04
     )
+
+
+def inference_claims(names):
+    network = names["Network"](3, 2)
+    pairs = network({"x": torch.randn(4, 3)}, {"z": torch.randn(4, 2)})
+    return pairs.logratios.shape == (4, 1) and abs(names["result"].posterior.mean()[0] - 0.8) < 0.1
+
+
+CLAIMS = {
+    "design.md": lambda names: names["design"].names[0] == "σ = 0.1",
+    "formats.md": lambda names: len(names["rows"]["theta"]) == len(names["rows"]["x"]) > 0,
+    "inference.md": inference_claims,
+    "model-selection.md": lambda names: names["scores"].preferred()["log_evidence"] == "two",
+    # Three Gaussians of width 0.01.
+    "nested-sampling.md": lambda names: abs(names["sharper"].log_evidence + 11.059) < 0.03,
+    "reproduction.md": lambda names: (
+        (round(names["flat"], 3), round(names["on_grid"], 2)) == (1.179, 1.22)
+    ),
+    "simulators.md": lambda names: (
+        names["prior"].mutual_information > 0.4
+        and names["choice"].preferred()["log_evidence"] == "free"
+        and 0.6 < names["capacity"].mutual_information < np.log(3)
+    ),
+}
+TESTED_APART = {"README.md", "architecture.md", "python.md", "tutorial.md"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page, "python") and page.name not in TESTED_APART],
+    ids=lambda page: page.name,
+)
+def test_snippets_run_and_give_what_the_page_says(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_simulations("simulations/SIMULATOR/CHUNK.npy", np.zeros((3, 2)), np.ones((3, 4)))
+    assert CLAIMS[page.name](snippets_of(page))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "yaml")], ids=lambda page: page.name
+)
+def test_study_files_and_their_parts_are_valid(page, tmp_path):
+    for block in blocks(page, "yaml"):
+        (tmp_path / "part.yaml").write_text(block, encoding="utf-8")
+        given = read_yaml(tmp_path / "part.yaml")
+        if "studies" not in given:
+            given = {"studies": {"s": {"model": {"builtin": "gaussian"}, "prior": {}} | given}}
+        assert StudyFile.read(given).studies
 
 
 def test_every_top_level_name_loads_and_is_listed():

@@ -10,7 +10,6 @@ from priorsmith.core.seeds import generator
 
 FOLDS = 5
 _ROWS_PER_CELL = 25  # on average over the pairs of a class and a response that occur
-_PSEUDO_COUNT = 0.2  # of an average cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,9 @@ def cross_count(responses: Array, labels: Array, seed: int) -> list[Fold] | None
     folds = []
     for _, rest in splits(labels, generator(seed, "folds")):
         counts = np.bincount(cells[rest], minlength=(outcomes.max() + 1) * len(sizes))
-        rates = counts.reshape(-1, len(sizes)) / sizes + _PSEUDO_COUNT / sizes.mean()
+        # Good and Turing: the empty cells together expect as many rows as the lone ones hold.
+        pseudo_count = min(((counts == 1).sum() + 0.5) / ((counts == 0).sum() + 1), 0.5)
+        rates = counts.reshape(-1, len(sizes)) / sizes + pseudo_count / sizes.mean()
         trained = np.isin(np.arange(len(labels)), rest)
         folds.append(Fold(np.log(rates)[outcomes], ~trained, trained))
     return folds
