@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from priorsmith.core.arrays import Array
 
+_SPARE_AXES = 10
 _SHORT_ROWS = 8
 _LARGEST_SQUARE = 1e8  # rounding then stays near 1e-8
 
@@ -27,11 +28,19 @@ def principal_frame(points: Array, thinnest: float = 0.0, most: int | None = Non
     """The principal axes of (n, m) points, less those along which none strays `thinnest`."""
     origin = points.mean(axis=0)
     centred = points - origin
-    axes = np.linalg.svd(centred, full_matrices=False)[2].T
+    axes = np.linalg.svd(_leading_part(centred, most), full_matrices=False)[2][:most].T
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     wide = np.abs(centred @ axes).max(axis=0) >= thinnest
     wide[0] = True
-    return Frame(origin, axes[:, wide][:, :most])
+    return Frame(origin, axes[:, wide])
+
+
+def _leading_part(matrix: Array, rank: int | None) -> Array:
+    """A few rows with the same leading axes (Halko et al. 2011). A full SVD grows as the cube."""
+    if rank is None or min(matrix.shape) < 4 * (rank + _SPARE_AXES):
+        return matrix
+    sketch = np.random.default_rng(0).standard_normal((rank + _SPARE_AXES, len(matrix))) @ matrix
+    return np.linalg.qr(matrix @ np.linalg.qr(sketch.T)[0])[0].T @ matrix
 
 
 def squared_distances(left: Array, right: Array) -> Array:

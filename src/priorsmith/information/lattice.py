@@ -19,6 +19,7 @@ MOST_NODES = 6_000_000
 MOST_NODES_PER_RULE = 60_000
 MOST_NORMAL_AXES = 3
 _STEPS = (0.2, 0.4, 0.45)  # in noise widths, for one, two and more axes
+_SUMMED_ROWS = 64  # at least, since each block of a mixture passes over the whole lattice
 _FLAT = 1e-4  # an axis this thin holds less than 1e-8 nats
 _FAINTEST = -150.0  # log-probabilities stop here, as denormal numbers are slow
 
@@ -58,6 +59,7 @@ class Lattice:
             raise NoQuadratureError(f"about {count} nodes is past the limit of {limit:,.0f}")
         self._half = (len(rules) + 1) // 2
         self.width = math.prod(self.shape[: self._half]) + math.prod(self.shape[self._half :])
+        self._block_rows = min(400, 1_000_000 // self.width)
         self.whole = tuple(slice(None) for _ in rules)
 
     def coordinates(self, predictions: Array) -> Array:
@@ -96,12 +98,12 @@ class Lattice:
 
     def blocks(self, points: Array, copies: int = 1) -> list[Array]:
         """Sets of neighbouring rows whose tables, `copies` times over, stay in the cache."""
-        return list(local_blocks(points, max(1, min(400, 1_000_000 // self.width) // copies)))
+        return list(local_blocks(points, max(1, self._block_rows // copies)))
 
     def mixture(self, predictions: Array, weights: Array) -> Array:
         """p(x) on the whole lattice."""
         points, total = self.coordinates(predictions), np.zeros(self.shape)
-        for rows in self.blocks(points):
+        for rows in local_blocks(points, max(self._block_rows, _SUMMED_ROWS)):
             left, right, _ = self.tables(points[rows], self.whole)
             total += (left.T @ (right * weights[rows, None])).reshape(self.shape)
         return total

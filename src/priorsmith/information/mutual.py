@@ -7,14 +7,16 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import child_seed, generator
-from priorsmith.information.choice import choose_evaluator
+from priorsmith.information.choice import choose_evaluator, sampled_evaluator
 from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.information.pooled_draws import log_mixture
+from priorsmith.information.quadrature import Quadrature
 from priorsmith.models.noise.base import Noise
 
 REPLICATES = 8
 _FEW_POINTS = 256
+_LARGEST_SUM = 5e9  # points × nodes; about a second
 _PAIRS = 4e7  # likelihoods in one replicate, where each costs an exponential
 
 
@@ -33,6 +35,9 @@ def mutual_information(
     """I for the prior that has `weights` (K,) on `predictions` (K, m)."""
     predictions, weights = predictions[weights > 0], weights[weights > 0] / weights.sum()
     chosen = choose_evaluator(noise, predictions, evaluator)
+    dear = isinstance(chosen, Quadrature) and len(weights) * chosen.lattice.size > _LARGEST_SUM
+    if dear and evaluator == "auto":
+        chosen = sampled_evaluator(noise)
     if isinstance(chosen, SummedEvaluator):
         value = weights @ chosen.refined().marginal(predictions, weights).divergence(predictions)
         return Information(max(float(value), 0.0), 0.0, chosen.method)
