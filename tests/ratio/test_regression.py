@@ -24,5 +24,12 @@ def test_a_smooth_signal_is_learnt_far_better_than_channel_by_channel():
     assert slope_error(0.3 * np.exp(-(np.linspace(-3, 3, OUTPUTS) ** 2))) < LEAST_SQUARES / 5
 
 
-def test_a_signal_in_one_channel_is_not_smoothed_away():
-    assert slope_error(3.0 * (np.arange(OUTPUTS) == 77)) < 1.3 * LEAST_SQUARES
+def test_so_is_a_line_on_it():
+    line = 0.6 * (np.arange(OUTPUTS) == 77)
+    assert slope_error(line + 0.3 * np.exp(-(np.linspace(-3, 3, OUTPUTS) ** 2))) < LEAST_SQUARES / 5
+
+
+def test_a_rough_signal_is_not_smoothed_away():
+    assert (
+        slope_error(0.3 * np.random.default_rng(1).standard_normal(OUTPUTS)) < 1.3 * LEAST_SQUARES
+    )

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.fft import dct, idct
 from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.ratio.descent import Training
 from priorsmith.ratio.layers import WIDTH, Perceptron, as_array, single
+from priorsmith.ratio.smoothing import SignalBasis
 from priorsmith.ratio.whitening import Whitener, noise_whitener
 
 PASSES = 2  # each trains against the noise that the one before has left
@@ -182,13 +182,13 @@ class _Design:
 
     def shrunk_slopes(self, white: Array) -> Array:
         """(features, m) for centred targets with unit noise."""
-        straight, curved = self._straight.T @ white, self._curved.T @ white
-        signal = np.vstack(self._shrink(straight, curved))
-        waves = _smooth_waves(np.vstack([straight, curved]), signal)
-        straight, curved = (
-            idct(part, n=white.shape[1], norm="ortho")
-            for part in self._shrink(*(dct(c, norm="ortho")[:, :waves] for c in (straight, curved)))
-        )
+        measured = self._straight.T @ white, self._curved.T @ white
+        straight, curved = self._shrink(*measured)
+        outputs, signal = white.shape[1], np.vstack([straight, curved])
+        strong = _svd(signal, np.sqrt(outputs / len(signal)))[0]
+        if outputs > FEW_OUTPUTS and strong.size:
+            basis = SignalBasis(strong.T @ np.vstack(measured))
+            straight, curved = map(basis.undo, self._shrink(*map(basis, measured)))
         slopes = np.zeros((len(self.centre), white.shape[1]))
         slopes[self._first :] = self._axes.T @ (curved / self._sizes[:, None])
         slopes[: self._linear] = self._to_linear @ (
@@ -199,20 +199,6 @@ class _Design:
     def _shrink(self, straight: Array, curved: Array) -> tuple[Array, Array]:
         curved = _ridge(curved, self._sizes) if len(curved) else curved
         return _without_noise_directions(straight), curved
-
-
-def _smooth_waves(coefficients: Array, signal: Array) -> int:
-    """How many cosines across the data carry more of the `signal` than of the noise.
-
-    Spectra and time series are smooth and their fitted noise is not, so most of it can be dropped.
-    `coefficients` (k, m) have unit noise; `signal` is a first estimate of them without it.
-    """
-    outputs = coefficients.shape[1]
-    left = _svd(signal, np.sqrt(outputs / len(signal)))[0]
-    if outputs <= FEW_OUTPUTS or not left.size:
-        return outputs
-    power = (dct(left.T @ coefficients, norm="ortho") ** 2).sum(axis=0)
-    return int(np.cumsum(power - 2 * left.shape[1]).argmax()) + 1
 
 
 def _svd(matrix: Array, tolerance: float, rank: int | None = None) -> tuple[Array, Array, Array]:
