@@ -99,6 +99,8 @@ def _draw_scores(axes: Axes, scores: list[Estimate], column: str, winners: list[
         axes.set_xscale("symlog", linthresh=_LINEAR_WITHIN)
         decades = np.arange(1, np.log10(-lowest) + 0.5, 1 + int(np.log10(-lowest)) // 4)
         axes.set_xticks([0, *-(10**decades)])
+    else:
+        axes.locator_params(axis="x", nbins=4)
     axes.margins(x=0.2)
     title, label = _AXES[column]
     axes.set(title=title, xlabel=label + "\n(hollow: small-noise estimate)" * rough)

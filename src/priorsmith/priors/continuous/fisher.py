@@ -7,7 +7,9 @@ from priorsmith.core.space import Space
 from priorsmith.models.model import Model
 
 _STEP = 1e-4  # of a parameter's range
-_OFFSETS = np.array([-2.0, -1.0, 1.0, 2.0])
+# Offsets and weights of central differences, of fourth order and of second.
+_FINE = np.array([[1.0, 2.0], [2 / 3, -1 / 12]])
+_CHEAP = np.array([[1.0], [1 / 2]])
 _CHUNK = 2_000_000
 
 
@@ -19,7 +21,7 @@ def spread(space: Space) -> tuple[Array, Array]:
 
 
 def fisher_tangents(model: Model, theta: Array, step: float = _STEP) -> Array:
-    """(n, d, m) derivatives of the embedded predictions, by fourth-order differences.
+    """(n, d, m) derivatives of the embedded predictions, by central differences.
 
     Steps shrink toward a bound, where the derivatives are often singular.
     """
@@ -34,10 +36,11 @@ def fisher_tangents(model: Model, theta: Array, step: float = _STEP) -> Array:
     room = np.minimum(theta - low, high - theta)
     steps = step * np.minimum(np.maximum(width, np.abs(theta - middle)), 100 * room)
     steps = np.maximum((theta + steps) - theta, np.spacing(np.abs(theta)))
-    offsets = _OFFSETS[:, None, None, None] * steps[:, :, None] * np.eye(d)
+    multiples, weights = _CHEAP if model.costly else _FINE
+    offsets = np.multiply.outer([multiples, -multiples], steps[:, :, None] * np.eye(d))
     points = (theta[:, None] + offsets).clip(low, high).reshape(-1, d)
-    values = model.noise.embed(model.predict(points)).reshape(4, len(theta), d, -1)
-    return (8 * (values[2] - values[1]) - (values[3] - values[0])) / (12 * steps[:, :, None])
+    above, below = model.noise.embed(model.predict(points)).reshape(*offsets.shape[:-1], -1)
+    return np.tensordot(weights, above - below, 1) / steps[:, :, None]
 
 
 def log_jeffreys_density(model: Model, theta: Array, step: float = _STEP) -> Array:
