@@ -20,7 +20,7 @@ _MOST_ON_AXIS = 257
 _MOST_NODES = 25_000
 _MOST_NUMBERS = 1_000_000  # nodes × outputs, which is also the cost of one prediction
 _WANTED, _USEFUL = 1e-3, 0.1  # errors, in noise widths
-_CHECKS = 1000
+_CHECKS = 1000  # points near the faces, and as many all over
 
 _guides: WeakKeyDictionary[Model, Model | None] = WeakKeyDictionary()
 
@@ -42,7 +42,8 @@ def _fitted(model: Model) -> Model | None:
     def polynomial(theta: Array) -> Array:
         return noise.clean(_evaluate(coefficients, space.to_box(theta)))
 
-    theta = space.from_box(scattered(_CHECKS, space.dimension, generator(0, "guide")))
+    rng, d = generator(0, "guide"), space.dimension
+    theta = space.from_box(np.vstack([scattered(_CHECKS, d, rng), rng.random((_CHECKS, d))]))
     with np.errstate(all="ignore"):
         errors = noise.embed(polynomial(theta)) - noise.embed(model.predict(theta))
     if not np.linalg.norm(errors, axis=1).max() < _USEFUL:

@@ -15,7 +15,7 @@ from priorsmith.information.mutual import REPLICATES, standard_error
 from priorsmith.priors.atoms.cover import mutated
 from priorsmith.priors.atoms.expansion import Expansion, expand
 from priorsmith.priors.atoms.merging import best_merges, close_pairs, merged
-from priorsmith.priors.atoms.peaks import apart, climb, highest, new_atoms, wide_search
+from priorsmith.priors.atoms.peaks import apart, climb, highest, new_atoms
 from priorsmith.priors.atoms.solution import FLOPS_PER_STEP, AtomSolver, Solution
 from priorsmith.priors.box import predict_box
 
@@ -36,7 +36,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
 
     def _solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, measured = self._goal.tolerance, []
-        mark, waited = np.inf, 0
+        mark, waited, self._sloped = np.inf, 0, self._guide
         resting = self._steps > 0  # atoms that a guide has placed may need no step
         with progress("moving atoms") as bar:
             while True:
@@ -52,6 +52,8 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
                 bar.update(self._steps - bar.n)
 
                 mark, waited = (gap, 0) if gap < 0.8 * mark else (mark, waited + 1)
+                if waited > 1:
+                    self._sloped = self._model
                 patience = 1 if self._goal.out_of_atoms(len(weights), gap) else _PATIENCE
                 last = self._exhausted() or waited >= patience
                 # Averaged draws leave the prior better than any one set of them can show.
@@ -84,8 +86,9 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         return self._evaluator.marginal(predict_box(self._model, unit), weights, draws, seed, focus)
 
     def _expand(self, marginal: SampledMarginal, unit: Array) -> Expansion:
-        """Slopes are the guide's, which an ODE solver's rounding does not roughen."""
-        return self._revalued(marginal, expand(self._guide, marginal, unit))
+        """Until they stall, steps take the guide's slopes, which no solver's rounding roughens."""
+        points = expand(self._sloped, marginal, unit)
+        return points if self._sloped is self._model else self._revalued(marginal, points)
 
     def _round(
         self, unit: Array, weights: Array, averaging: bool, resting: bool
@@ -115,7 +118,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         target = atoms.ascent(self._stride, _CAUTION)[0]
         for _ in range(4):
             line = atoms.predictions + np.einsum("nd,ndm->nm", target - atoms.unit, atoms.jacobian)
-            bent = noise.embed(predict_box(self._guide, target)) - noise.embed(noise.clean(line))
+            bent = noise.embed(predict_box(self._sloped, target)) - noise.embed(noise.clean(line))
             far = np.linalg.norm(bent, axis=1) > self._stride / 2
             if not far.any():
                 break
@@ -153,7 +156,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         count = len(unit) + 20
         if wide:
             known = np.vstack([unit, self._peaks])
-            peaks = wide_search(model, rough, self._probes, known, precision, self._rng)
+            peaks = self._wide_search(rough, known, precision, count)
         else:
             others = self._rng.permutation(self._probes.unit)[: 3 * count]
             others = np.vstack([others, mutated(model, unit, 3, scale, self._rng)])

@@ -11,7 +11,7 @@ from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.priors.atoms.expansion import Expansion, expand, joined
 from priorsmith.priors.atoms.merging import best_merges, close_pairs, merged
 from priorsmith.priors.atoms.newton import ROUNDING, State, newton_step
-from priorsmith.priors.atoms.peaks import apart, climb, new_atoms, wide_search
+from priorsmith.priors.atoms.peaks import climb, new_atoms
 from priorsmith.priors.atoms.solution import FLOPS_PER_STEP, AtomSolver, Solution
 
 
@@ -112,10 +112,7 @@ class NewtonSolver(AtomSolver[SummedEvaluator]):
             finer = self._evaluator
         checked = State.at(model, finer, unit, state.weights)
         precision = max(tolerance, state.local_gap(model)) / 300
-        peaks = wide_search(self._guide, checked.marginal, self._probes, unit, precision, self._rng)
-        if self._guide is not model:
-            starts = peaks.unit[apart(model, peaks.predictions, self._scale / 10)[: 3 * len(unit)]]
-            peaks = climb(model, checked.marginal, starts, 10, precision, self._scale / 10)
+        peaks = self._wide_search(checked.marginal, unit, precision, 3 * len(unit))
         self._peaks = peaks.unit[:20]
         error = self._rule_error = float(np.abs(checked.atoms.value - state.atoms.value).max())
         # The finer rule errs far less than it differs from the coarser one.

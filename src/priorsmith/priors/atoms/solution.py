@@ -11,10 +11,12 @@ from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover
 from priorsmith.priors.atoms.expansion import Expansion
+from priorsmith.priors.atoms.peaks import apart, climb, wide_search
 from priorsmith.priors.box import predict_box
 from priorsmith.priors.guide import guide
 
 Evaluator = TypeVar("Evaluator")
+_LAST_STEPS = 10
 FLOPS_PER_STEP = 1e10  # a dearer step counts as several, so that `steps` limits the time
 
 
@@ -74,6 +76,16 @@ class AtomSolver(ABC, Generic[Evaluator]):
 
     @abstractmethod
     def _solve(self, unit: Array, weights: Array) -> Solution: ...
+
+    def _wide_search(
+        self, marginal: Marginal, known: Array, precision: float, count: int
+    ) -> Expansion:
+        """The guide's peaks. The model itself climbs on from `count`, as a guide rounds kinks."""
+        peaks = wide_search(self._guide, marginal, self._probes, known, precision, self._rng)
+        if self._guide is self._model:
+            return peaks
+        starts = peaks.unit[apart(self._model, peaks.predictions, self._scale / 10)[:count]]
+        return climb(self._model, marginal, starts, _LAST_STEPS, precision, self._scale / 10)
 
     def _revalued(self, marginal: Marginal, points: Expansion) -> Expansion:
         """An expansion of the guide, with the predictions and f_KL of the model itself."""
