@@ -28,9 +28,9 @@ test-install: $(INSTALLED)
 
 # The other tools that benchmarks/ compares with.
 peers: $(INSTALLED)
-	$(BIN)/pip install -c constraints.txt -e ".[peers]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[peers]"
 
-# Every feature through every interface, then beside its peers. About an hour, on idle cores.
+# Every feature through every interface, then beside its peers. It needs two idle cores.
 benchmark: peers
 	$(BIN)/python benchmarks/breadth.py
 	$(BIN)/python benchmarks/workflow.py

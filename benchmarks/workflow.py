@@ -120,7 +120,8 @@ def paper(folder: Path) -> Comparison:
     )
 
 
-PARTS = {part.__name__: part for part in (imports, idle, studies, simulation, reading, paper)}
+# `reading` is last, since a child process inherits its parent's peak memory.
+PARTS = {part.__name__: part for part in (imports, idle, studies, simulation, paper, reading)}
 
 
 def main() -> None:
