@@ -22,6 +22,8 @@ from priorsmith.models.swyft_simulator import SwyftFunction, is_swyft_simulator
 FIRST_CHUNK = 3  # small, so that a faulty simulator shows itself at once
 CHUNKS_PER_BATCH = 40
 
+Check = Callable[[Array], object]
+
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
@@ -58,7 +60,7 @@ class Simulator:
     def __repr__(self) -> str:
         return f"Simulator({self.function.name}, {self.space})"
 
-    def run(self, theta: Array, seed: int, check: Callable[[Array], object] = len) -> Array:
+    def run(self, theta: Array, seed: int, check: Check | None = None) -> Array:
         """One simulation (n, m) at each point. Give each batch a seed of its own.
 
         `check` sees the first small chunk, and may refuse it before any more is spent.
@@ -70,7 +72,7 @@ class Simulator:
         chunks = self.chunks(request.theta, request.seed)
         first, last = (math.ceil(len(chunks) * edge / parts) for edge in (part - 1, part))
         theta = np.concatenate([request.theta[:0], *(chunk.theta for chunk in chunks[first:last])])
-        return theta, self._gather(chunks[first:last], len)
+        return theta, self._gather(chunks[first:last])
 
     def chunks(self, theta: Array, seed: int) -> list[Chunk]:
         """The split depends on the batch's size alone, so that no result depends on the cores."""
@@ -91,13 +93,13 @@ class Simulator:
         with _seeded_global_state(chunk.seed):
             return self.function(chunk.theta, np.random.default_rng(chunk.seed))
 
-    def _gather(self, chunks: list[Chunk], check: Callable[[Array], object]) -> Array:
+    def _gather(self, chunks: list[Chunk], check: Check | None = None) -> Array:
         results: list[Array] = []
         with progress("simulating", sum(len(c.theta) for c in chunks), "simulation") as bar:
             for data in self.run_chunks(chunks):
-                if not results:
+                if check and not results:
                     check(data)
-                elif data.shape[1] != results[0].shape[1]:
+                if results and data.shape[1] != results[0].shape[1]:
                     widths = sorted([data.shape[1], results[0].shape[1]])
                     raise InputError(
                         f"{self.function.name} returned rows of {widths[0]} and of {widths[1]} "

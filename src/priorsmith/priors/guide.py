@@ -1,7 +1,8 @@
 """A polynomial stand-in for a model that is computed one point at a time.
 
 Searches ask for hundreds of thousands of predictions, and only to find where to look. They run on
-the guide; every number that is reported is then taken from the model itself.
+the guide, and the model itself values what they find. Only the asymptotic form of NML, which is
+rough in any case, rests on the guide alone.
 """
 
 from weakref import WeakKeyDictionary
@@ -49,7 +50,7 @@ def _fitted(model: Model) -> Model | None:
     if not np.linalg.norm(errors, axis=1).max() < _USEFUL:
         return None
     fitted = Model(polynomial, space, noise)
-    fitted.costly, _guides[fitted] = True, None  # what is drawn from it is valued on `model`
+    fitted.costly = True  # what is drawn from it is valued on `model`
     return fitted
 
 

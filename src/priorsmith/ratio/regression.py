@@ -185,8 +185,8 @@ class _Design:
         measured = self._straight.T @ white, self._curved.T @ white
         straight, curved = self._shrink(*measured)
         outputs, signal = white.shape[1], np.vstack([straight, curved])
-        strong = _svd(signal, np.sqrt(outputs / len(signal)))[0]
-        if outputs > FEW_OUTPUTS and strong.size:
+        least = np.sqrt(outputs / len(signal))
+        if outputs > FEW_OUTPUTS and (strong := _svd(signal, least)[0]).size:
             basis = SignalBasis(strong.T @ np.vstack(measured))
             straight, curved = map(basis.undo, self._shrink(*map(basis, measured)))
         slopes = np.zeros((len(self.centre), white.shape[1]))

@@ -29,7 +29,8 @@ class Plane:
     def __init__(self, model: Model, means: list[Array], observed: Array | None, cost: int) -> None:
         noise, outputs, width = model.noise, model.outputs, _noise_width(model)
         if outputs <= 2:
-            self._origin, self._to_map, to_data = np.zeros(outputs), *[np.eye(outputs)] * 2
+            self._origin = np.zeros(outputs)
+            self._to_map = to_data = np.eye(outputs)
         else:
             picks = np.arange(600 // len(means))
             pooled = np.vstack([mean[picks * len(mean) // len(picks)] for mean in means])

@@ -36,7 +36,8 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
 
     def _solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, measured = self._goal.tolerance, []
-        mark, waited, self._sloped = np.inf, 0, self._guide
+        mark, waited = np.inf, 0
+        self._sloped = self._guide  # whose slopes the steps follow
         resting = self._steps > 0  # atoms that a guide has placed may need no step
         with progress("moving atoms") as bar:
             while True:

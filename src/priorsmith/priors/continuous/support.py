@@ -72,6 +72,7 @@ def some_rows(matrix: Array) -> Array:
 def likelihood_tables(noise: Noise, data: Array, predictions: Array) -> Iterator[Array]:
     """log p(x | y) for all K `predictions`, as (K, n) tables over consecutive blocks of `data`."""
     size = max(_TABLE // len(predictions), 64)
+    # Not in `Gaussian` itself: its source names the folders of the simulation store.
     embedded = noise.embed(predictions) if noise.normal else None
     for block in (data[first : first + size] for first in range(0, len(data), size)):
         if embedded is None:
