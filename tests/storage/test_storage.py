@@ -108,3 +108,14 @@ def test_reports_keep_text_as_text_and_gaps_as_gaps(tmp_path):
     assert rows == [["'=a", "x"], ["'@b", "-1.5"], ["-1", ""], ["c,d", "0.1"]]
     write_json(tmp_path / "s.json", {"gap": np.array([np.inf, 1.0])})
     assert json.loads((tmp_path / "s.json").read_text()) == {"gap": [None, 1], "format": 1}
+
+
+@pytest.mark.parametrize("vectorized", [True, False])
+def test_images_come_flat_and_their_shape_outlives_the_process(tmp_path, vectorized):
+    image = np.arange(6.0).reshape(2, 3)
+    for simulate in (lambda theta, rng: theta[..., None] * image, Counting(fail_after=0)):
+        plain = Simulator(simulate, {"a": (0, 1)}, vectorized=vectorized)
+        simulator = StoredSimulator(plain, tmp_path)
+        assert np.array_equal(simulator.run(THETA, 0), THETA * image.ravel())
+        assert simulator.shape == (2, 3)
+        assert simulator.others()[1].shape == (len(THETA), 6)

@@ -14,11 +14,15 @@ from priorsmith.core.errors import InputError
 
 @dataclass(frozen=True)
 class UserFunction:
-    """`function(theta, *extra, **args)` as a map from (n, d) to float64 (n, m)."""
+    """`function(theta, *extra, **args)` as a map from (n, d) to float64 (n, m).
+
+    If `shaped`, each point's result may have several axes: (n, a, b, ...).
+    """
 
     function: Callable[..., Any]
     args: Mapping[str, Any] = field(default_factory=dict)
     vectorized: bool = True
+    shaped: bool = False
 
     @property
     def name(self) -> str:
@@ -27,7 +31,8 @@ class UserFunction:
     def __call__(self, theta: Array, *extra: Any) -> Array:
         theta = np.array(theta, dtype=float)
         result = self._call(theta, extra) if self.vectorized else self._one_by_one(theta, extra)
-        if result.ndim != 2 or len(result) != len(theta) or not result.size:
+        rows = result.ndim == 2 or (self.shaped and result.ndim > 2)
+        if not rows or len(result) != len(theta) or not result.size:
             raise InputError(
                 f"{self.name} returned shape {result.shape} for theta of shape {theta.shape}; "
                 f"expected ({len(theta)}, m), one row per point. "
@@ -37,12 +42,13 @@ class UserFunction:
 
     def _one_by_one(self, theta: Array, extra: tuple[Any, ...]) -> Array:
         rows = [np.atleast_1d(self._call(point.copy(), extra)) for point in theta]
-        longest = max(row.size for row in rows)
+        longest = max(rows, key=np.size)
+        expected = longest.shape if self.shaped else (longest.size,)
         for point, row in zip(theta, rows, strict=True):
-            if row.shape != (longest,):
+            if row.shape != expected:
                 raise InputError(
                     f"{self.name} returned shape {row.shape} for one point, {point.tolist()}; "
-                    f"expected ({longest},)" + ". Did a solver stop early there?" * (row.ndim == 1)
+                    f"expected {expected}" + ". Did a solver stop early there?" * (row.ndim == 1)
                 )
         return np.stack(rows)
 

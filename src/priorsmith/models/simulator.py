@@ -36,6 +36,7 @@ class Chunk:
 class Simulator:
     """`simulate(theta, rng, **args)` maps (n, d) to (n, m). A row with NaN or infinity failed.
 
+    It may return (n, a, b, ...): callers get (n, m), and `shape` is (a, b, ...) after a run.
     `simulate` may also be a `swyft.Simulator`, or its class, which is then made from `args`.
     """
 
@@ -51,11 +52,12 @@ class Simulator:
     ) -> None:
         self.space = as_space(parameters)
         self.chunk_size = chunk_size
+        self.shape: tuple[int, ...] | None = None
         if is_swyft_simulator(simulate):
             graph = simulate(**(args or {})) if isinstance(simulate, type) else simulate
             simulate = SwyftFunction(graph, self.space.names, **(nodes or {}))
             args, vectorized = None, False
-        self.function = UserFunction(simulate, dict(args or {}), vectorized)
+        self.function = UserFunction(simulate, dict(args or {}), vectorized, shaped=True)
 
     def __repr__(self) -> str:
         return f"Simulator({self.function.name}, {self.space})"
@@ -84,7 +86,7 @@ class Simulator:
 
     def try_first_chunk(self, theta: Array, seed: int) -> Array:
         """The first few rows of `run(theta, seed)`. With a store, they are not simulated twice."""
-        return next(self.run_chunks(self.chunks(theta, seed)[:1]))
+        return self._flat(next(self.run_chunks(self.chunks(theta, seed)[:1])))
 
     def run_chunks(self, chunks: list[Chunk]) -> Iterator[Array]:
         return map(self.run_chunk, chunks)
@@ -93,18 +95,22 @@ class Simulator:
         with _seeded_global_state(chunk.seed):
             return self.function(chunk.theta, np.random.default_rng(chunk.seed))
 
+    def _flat(self, data: Array) -> Array:
+        shape = data.shape[1:]
+        if self.shape not in (None, shape):
+            sizes = sorted(" x ".join(map(str, each)) for each in (shape, self.shape or ()))
+            raise InputError(
+                f"{self.function.name} returned rows of {sizes[0]} and of {sizes[1]} numbers"
+            )
+        self.shape = shape
+        return data.reshape(len(data), -1)
+
     def _gather(self, chunks: list[Chunk], check: Check | None = None) -> Array:
         results: list[Array] = []
         with progress("simulating", sum(len(c.theta) for c in chunks), "simulation") as bar:
-            for data in self.run_chunks(chunks):
+            for data in map(self._flat, self.run_chunks(chunks)):
                 if check and not results:
                     check(data)
-                if results and data.shape[1] != results[0].shape[1]:
-                    widths = sorted([data.shape[1], results[0].shape[1]])
-                    raise InputError(
-                        f"{self.function.name} returned rows of {widths[0]} and of {widths[1]} "
-                        "numbers"
-                    )
                 results.append(data)
                 bar.update(len(data))
         return np.concatenate(results) if results else np.empty((0, 0))

@@ -57,6 +57,4 @@ class SwyftFunction:
             node: part.reshape(shape)
             for node, part, shape in zip(self.inputs, parts, self.shapes, strict=True)
         }
-        return np.ravel(
-            self.simulator.sample(conditions=conditions, targets=[self.data])[self.data]
-        )
+        return self.simulator.sample(conditions=conditions, targets=[self.data])[self.data]

@@ -39,7 +39,12 @@ def read_simulations(paths: Iterable[str | Path]) -> tuple[Array, Array]:
             file.seek(stored.offset)
             file.readinto(rows[start : start + stored.rows].view(np.uint8).data)
         start += stored.rows
-    return rows["theta"], rows["x"]
+    return rows["theta"], rows["x"].reshape(len(rows), -1)
+
+
+def read_shaped(path: str | Path) -> Array:
+    """The data of one file as the simulator returned them, (n, a, b, ...)."""
+    return read_simulations([path])[1].reshape(-1, *_inspect(path).layout["x"].shape)
 
 
 class _Stored(NamedTuple):

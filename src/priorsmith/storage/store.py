@@ -10,7 +10,7 @@ from pathlib import Path
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.models.simulator import Chunk, Simulator
-from priorsmith.storage.simulations import read_simulations, write_simulations
+from priorsmith.storage.simulations import read_shaped, read_simulations, write_simulations
 
 
 class StoredSimulator(Simulator):
@@ -39,7 +39,7 @@ class StoredSimulator(Simulator):
         for chunk in chunks:
             if chunk in waiting:
                 next(finished)
-            yield read_simulations([self.path(chunk)])[1]
+            yield read_shaped(self.path(chunk))
 
     def others(self, requested: Iterable[Chunk] = ()) -> tuple[Array, Array]:
         """Points and data of every stored chunk but `requested`, in a fixed order."""
