@@ -65,6 +65,10 @@ class Model:
             )
         return self.noise.clean(predictions)
 
+    def forecast(self, theta: Array) -> Array:
+        """(n, w): the predictions, then the noise's free numbers. This is what `noise` takes."""
+        return self.predict(theta)
+
     def checked_observation(self, observation: ArrayLike) -> Array:
         """`observation` as (m,) numbers that this model's noise can produce."""
         data = checked_length(observation, self.outputs)
