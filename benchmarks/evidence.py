@@ -24,9 +24,9 @@ from priorsmith.models.model import Model
 from priorsmith.nested.importance import refine
 from priorsmith.nested.integrate import integrate
 from priorsmith.nested.sampler import nested_sample
+from priorsmith.posterior.best_fit import best_fit
+from priorsmith.posterior.evidence import evidence
 from priorsmith.selection.candidate import Restriction
-from priorsmith.selection.evidence import evidence
-from priorsmith.selection.fit import best_fit
 from priorsmith.settings.study import StudyFile
 from priorsmith.study.build import build_model, build_observation
 

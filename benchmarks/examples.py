@@ -14,8 +14,8 @@ from breadth import BIN, ROOT, timed
 
 from priorsmith.nsnre.result import Inference
 from priorsmith.pipeline.plan import read_settings
-from priorsmith.selection.evidence import evidence
-from priorsmith.selection.fit import best_fit
+from priorsmith.posterior.best_fit import best_fit
+from priorsmith.posterior.evidence import evidence
 from priorsmith.storage.records import load
 from priorsmith.study.build import builtin
 

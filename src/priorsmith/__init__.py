@@ -22,7 +22,7 @@ _HOMES = {
     "infer": "nsnre.loop",
     "channel_capacity": "priors.capacity",
     "effective_model": "priors.effective",
-    "atom_posterior": "priors.posterior",
+    "atom_posterior": "posterior.atoms",
     "score_rivals": "priors.rivals",
     "optimal_prior": "questions",
     "rank_designs": "questions",

@@ -9,9 +9,9 @@ from priorsmith.models.noise.poisson import Poisson as Poisson
 from priorsmith.models.simulator import Simulator as Simulator
 from priorsmith.nested.sampler import nested_sample as nested_sample
 from priorsmith.nsnre.loop import infer as infer
+from priorsmith.posterior.atoms import atom_posterior as atom_posterior
 from priorsmith.priors.capacity import channel_capacity as channel_capacity
 from priorsmith.priors.effective import effective_model as effective_model
-from priorsmith.priors.posterior import atom_posterior as atom_posterior
 from priorsmith.priors.rivals import score_rivals as score_rivals
 from priorsmith.questions import optimal_prior as optimal_prior
 from priorsmith.questions import rank_designs as rank_designs

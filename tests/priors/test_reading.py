@@ -10,8 +10,8 @@ from priorsmith.core.points import WeightedPoints
 from priorsmith.core.space import Space
 from priorsmith.models.builtin import bernoulli, gaussian
 from priorsmith.models.noise.gaussian import Gaussian
+from priorsmith.posterior.atoms import atom_posterior
 from priorsmith.priors.effective import effective_model
-from priorsmith.priors.posterior import atom_posterior
 from priorsmith.priors.sweep import gather_sweep
 from priorsmith.questions import optimal_prior
 

@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.priors.posterior import atom_posterior
+from priorsmith.posterior.atoms import atom_posterior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.storage.records import load, save
 from priorsmith.storage.reports import write_table

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 from priorsmith.figures.priors import posterior_figure
 from priorsmith.figures.style import save_figure
 from priorsmith.pipeline.job import running
+from priorsmith.posterior.atoms import AtomPosterior
 from priorsmith.priors.portrait import portrait
-from priorsmith.priors.posterior import AtomPosterior
 from priorsmith.storage.records import load
 
 if TYPE_CHECKING:

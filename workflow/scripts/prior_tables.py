@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
+from priorsmith.posterior.atoms import AtomPosterior
 from priorsmith.priors.effective import effective_model
-from priorsmith.priors.posterior import AtomPosterior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.scores import RivalScores
 from priorsmith.priors.summary import full_summary

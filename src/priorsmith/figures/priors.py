@@ -9,8 +9,8 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.space import Space
 from priorsmith.figures.style import COLOURS, show_warnings, styled, text
+from priorsmith.posterior.atoms import AtomPosterior
 from priorsmith.priors.portrait import Portrait
-from priorsmith.priors.posterior import AtomPosterior
 from priorsmith.priors.result import OptimalPrior
 
 _MOST_ROWS = 40

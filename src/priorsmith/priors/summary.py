@@ -1,17 +1,19 @@
 """The summary of a study's `prior`: the optimal prior, and all that was read from it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from priorsmith.priors.effective import EffectiveModel
-from priorsmith.priors.posterior import AtomPosterior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.scores import RivalScores
+
+if TYPE_CHECKING:
+    from priorsmith.posterior.atoms import AtomPosterior
 
 
 def full_summary(
     prior: OptimalPrior,
     effective: EffectiveModel,
-    posterior: AtomPosterior | None,
+    posterior: "AtomPosterior | None",
     rivals: RivalScores | None,
 ) -> dict[str, Any]:
     warnings = [part.warnings for part in (prior, posterior, rivals) if part]

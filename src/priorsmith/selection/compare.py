@@ -13,12 +13,12 @@ from priorsmith.core.estimate import Estimate
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
+from priorsmith.posterior.best_fit import Fit, best_fit, fit_at, log_likelihoods
+from priorsmith.posterior.evidence import evidence
 from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.assess import Assessed, Assessment, Candidates, assess
 from priorsmith.selection.candidate import naming
-from priorsmith.selection.evidence import evidence
-from priorsmith.selection.fit import Fit, best_fit, fit_at, log_likelihoods
 from priorsmith.selection.table import Row, Selection, bic, empty_cells
 from priorsmith.settings.select import SelectSettings
 

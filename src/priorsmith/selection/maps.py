@@ -7,9 +7,9 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
+from priorsmith.posterior.best_fit import best_fit
 from priorsmith.priors.continuous.support import Support, affordable, guided_fits, log_marginal
 from priorsmith.selection.assess import Assessed, Assessment, Candidates
-from priorsmith.selection.fit import best_fit
 from priorsmith.selection.plane import Plane
 from priorsmith.selection.preferences import Layer, Maps
 from priorsmith.selection.table import bic, simplicity

@@ -7,7 +7,7 @@ from typing import Any
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.results import Tabular, aligned, with_warnings
-from priorsmith.selection.fit import Fit
+from priorsmith.posterior.best_fit import Fit
 
 # Each column's name in a sentence, and the sign that makes larger better.
 CRITERIA = {"log_evidence": ("the evidence", 1), "log_nml": ("NML", 1), "bic": ("BIC", -1)}

@@ -12,7 +12,7 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.multinomial import Multinomial
 from priorsmith.models.noise.poisson import Poisson
-from priorsmith.selection.fit import best_fit
+from priorsmith.posterior.best_fit import best_fit
 
 TIMES = np.linspace(0, 1.15, 24)
 

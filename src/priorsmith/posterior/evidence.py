@@ -17,13 +17,13 @@ from priorsmith.core.space import Space
 from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
 from priorsmith.nested.integrate import integrate
+from priorsmith.posterior.best_fit import log_likelihoods
+from priorsmith.posterior.linear import LinearPart, gaussian_stand_in, linear_parameters
+from priorsmith.posterior.ordering import Ordering
 from priorsmith.priors.box import arcsine, midpoints
 from priorsmith.priors.continuous.fisher import log_jeffreys_density
 from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.guide import guide
-from priorsmith.selection.fit import log_likelihoods
-from priorsmith.selection.linear import LinearPart, gaussian_stand_in, linear_parameters
-from priorsmith.selection.ordering import Ordering
 
 # Nodes an axis, for one and two parameters. Two rules could agree by chance at a step; three won't.
 _NODES = ((701, 1000, 1502), (71, 100, 150))

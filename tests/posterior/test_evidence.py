@@ -9,10 +9,10 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.poisson import Poisson
 from priorsmith.models.symmetry import interchangeable, log_copies
+from priorsmith.posterior.best_fit import best_fit
+from priorsmith.posterior.evidence import evidence
 from priorsmith.selection.candidate import Candidate
 from priorsmith.selection.compare import select_model
-from priorsmith.selection.evidence import evidence
-from priorsmith.selection.fit import best_fit
 
 
 def log_evidence(model, data):

@@ -1,0 +1,1 @@
+"""What one observation says about a model: best fit, evidence, posterior and checks."""
