@@ -20,6 +20,7 @@ _HOMES = {
     "Simulator": "models.simulator",
     "nested_sample": "nested.sampler",
     "infer": "nsnre.loop",
+    "fit": "posterior.fit",
     "channel_capacity": "priors.capacity",
     "effective_model": "priors.effective",
     "atom_posterior": "posterior.atoms",

@@ -10,6 +10,7 @@ from priorsmith.models.simulator import Simulator as Simulator
 from priorsmith.nested.sampler import nested_sample as nested_sample
 from priorsmith.nsnre.loop import infer as infer
 from priorsmith.posterior.atoms import atom_posterior as atom_posterior
+from priorsmith.posterior.fit import fit as fit
 from priorsmith.priors.capacity import channel_capacity as channel_capacity
 from priorsmith.priors.effective import effective_model as effective_model
 from priorsmith.priors.rivals import score_rivals as score_rivals

@@ -30,6 +30,7 @@ class Model:
         self.space = as_space(parameters)
         self.noise = noise
         self.costly = not vectorized  # solvers then ask for fewer predictions
+        self.calls = 0  # points predicted so far
         self._outputs: int | None = None
 
     def __repr__(self) -> str:
@@ -47,6 +48,7 @@ class Model:
     def predict(self, theta: Array) -> Array:
         """Predictions (n, m) at `theta` (n, d), refused where the noise cannot take them."""
         predictions = self.function(theta)
+        self.calls += len(theta)
         if self._outputs is None:
             self.noise.check_outputs(predictions.shape[1])
             self._outputs = predictions.shape[1]

@@ -10,11 +10,8 @@ from scipy.special import logsumexp, softmax
 from priorsmith.core.errors import InputError
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.results import Tabular, with_warnings
-from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
-
-_TRIALS = 2000
-_SURPRISE = 3.0  # nats of log-likelihood below the least likely of the trials
+from priorsmith.posterior.checks import check_fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +41,16 @@ def atom_posterior(
     model: Model, prior: WeightedPoints, observation: ArrayLike, *, seed: int = 0
 ) -> AtomPosterior:
     """Bayes' rule on the atoms, with a warning if even the best of them fits badly."""
-    data, predictions = model.checked_observation(observation), model.predict(prior.points)
-    log_likelihoods = model.noise.log_likelihood(data, predictions)
+    data = model.checked_observation(observation)
+    log_likelihoods = model.log_likelihood(data, prior.points)
     log_terms = log_likelihoods + np.log(prior.weights)
     if not np.isfinite(log_terms).any():
         raise InputError("no atom of the optimal prior can produce the observation")
-    # Data from the whole model can lie between atoms, so the test allows for that distance.
-    best = np.broadcast_to(predictions[log_likelihoods.argmax()], (_TRIALS, len(data)))
-    trials = model.noise.log_likelihood(model.noise.sample(best, generator(seed, "fit")), best)
-    warnings = []
-    if log_likelihoods.max() < trials.min() - _SURPRISE:
-        warnings.append(
-            f"the observation is less likely than any of {_TRIALS} simulations from the atom "
-            "that fits it best: the model or its bounds may be wrong"
-        )
+    # Data from the whole model can lie between atoms, so only the distance is judged.
+    check = check_fit(model, data, prior.points[log_likelihoods.argmax()], 0, seed)
+    warnings = [
+        f"the observation is less likely than simulations from the atom that fits it best (χ² is "
+        f"{check.chi_squared:.4g} for {check.data} data): the model or its bounds may be wrong"
+    ] * check.too_far
     points = WeightedPoints(prior.names, prior.points, softmax(log_terms))
     return AtomPosterior(points, float(logsumexp(log_terms)), tuple(warnings))

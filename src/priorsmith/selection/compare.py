@@ -11,18 +11,15 @@ from scipy.special import logsumexp
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.progress import progress
-from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.posterior.best_fit import Fit, best_fit, fit_at, log_likelihoods
+from priorsmith.posterior.checks import check_fit
 from priorsmith.posterior.evidence import evidence
-from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.assess import Assessed, Assessment, Candidates, assess
 from priorsmith.selection.candidate import naming
 from priorsmith.selection.table import Row, Selection, bic, empty_cells
 from priorsmith.settings.select import SelectSettings
-
-POOR_FIT = 4.5  # standard deviations
 
 
 def select_model(
@@ -76,7 +73,7 @@ def compare(
                     fit = replace(fit, names=restriction.full.names, point=point, rivals=None)
             rows.append(Row(entry.name, entry.description, entry.dimension, scores, fit))
             bar.update()
-    warnings += [*empty_cells(tuple(rows)), *_none_fits(fits, seed)]
+    warnings += [*empty_cells(tuple(rows)), *_none_fits(fits, data, seed)]
     return Selection(tuple(rows), data, bic_m, tuple(warnings))
 
 
@@ -117,20 +114,11 @@ def _penalised(entry: Assessed, fit: Fit | None, bic_m: float) -> dict[str, Esti
     }
 
 
-def _fits_the_noise(model: Model, fit: Fit, seed: int) -> bool:
-    """Whether χ² is within reach of its values on data simulated from the fit.
-
-    For sparse counts its mean is not the number of data. Its cube root is nearly normal.
-    """
-    predictions = np.repeat(model.predict(fit.point[None]), affordable(model, 512), axis=0)
-    simulated = model.noise.sample(predictions, generator(seed, "misfit"))
-    roots = np.cbrt((model.noise.residuals(simulated, predictions) ** 2).sum(axis=1))
-    return bool(np.cbrt(fit.chi_squared) <= roots.mean() + POOR_FIT * roots.std() + 1e-3)
-
-
-def _none_fits(fits: list[tuple[Model, Fit]], seed: int) -> list[str]:
+def _none_fits(fits: list[tuple[Model, Fit]], data: Array | None, seed: int) -> list[str]:
     """A ranking says nothing of whether even its winner describes the data."""
-    if not fits or any(_fits_the_noise(model, fit, seed) for model, fit in fits):
+    if data is None or not fits:
+        return []
+    if not all(check_fit(model, data, fit.point, 0, seed).too_far for model, fit in fits):
         return []
     least, count = min(fit.chi_squared for _, fit in fits), fits[0][0].outputs
     return [
