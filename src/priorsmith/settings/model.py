@@ -4,17 +4,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
-from priorsmith.settings.base import Count, Number, Reference, Settings
+from priorsmith.settings.base import Count, Number, Positive, Reference, Settings
 from priorsmith.settings.data import Argument, SamplesFile, TableFile
 
 MAX_PARAMETERS = 1000
 ModelKind = Literal["likelihood", "simulator", "channel", "samples"]
 
 # The keys that each form of model needs, and those that it may have besides.
-_CALLED = {"args", "vectorized", "depends", "chunk_size"}
+_CALLED = {"args", "vectorized", "depends", "writes", "chunk_size"}
 _FORMS: dict[str, tuple[set[str], set[str]]] = {
     "predict": ({"parameters", "noise"}, _CALLED),
-    "simulate": ({"parameters"}, _CALLED | {"nodes"}),
+    "simulate": ({"parameters"}, _CALLED | {"nodes", "timeout", "errors_as_failures"}),
     "builtin": (set(), {"args", "parameters", "noise", "chunk_size"}),
     "channel": (set(), set()),
     "samples": (set(), set()),
@@ -72,7 +72,12 @@ class ModelSettings(Settings):
     )
     noise: NoiseSettings | None = Field(None, description="How predictions become data")
     vectorized: bool = Field(True, description="False if the function takes one point at a time")
-    depends: list[str] = Field([], description="Files or folders that the function reads itself")
+    depends: list[str] = Field([], description="Files or folders that the function reads unseen")
+    writes: list[str] = Field([], description="Files or folders that the function writes unseen")
+    timeout: Positive | None = Field(None, description="Seconds that one simulation may take")
+    errors_as_failures: bool = Field(
+        False, description="Count exceptions, crashes and time-outs as failed simulations"
+    )
     chunk_size: Count | None = Field(None, description="Simulations per stored chunk")
     nodes: SwyftNodes | None = Field(None, description="Node names in a swyft.Simulator's graph")
 
