@@ -105,7 +105,7 @@ def test_bare_section_runs_with_defaults(edited):
         (":predict", ":holed", "at amplitude=.*, rate="),
         ("times:", "time:", "unexpected keyword argument 'time'"),
         ("[0.5, 0.3, 0.1]", "[0.5, 0.3]", "has 2 numbers, but the model gives 3"),
-        ("[0.5, 0.3, 0.1]", "[0.5, ~, 0.1]", "observation.entry 2"),
+        ("[0.5, 0.3, 0.1]", "[0.5, .inf, 0.1]", "observation: entry 2 must be a finite"),
         ("  decay:", "  ../decay:", "'../decay' names a folder"),
         ("  decay:", "  paper:", "that name is kept"),
         ("amplitude", "weight", "cannot be named 'weight'"),

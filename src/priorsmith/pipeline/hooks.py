@@ -11,6 +11,7 @@ from typing import IO, Any
 from priorsmith.core.errors import InputError
 from priorsmith.pipeline.plan import Plan, read_settings
 from priorsmith.pipeline.process import exit_quickly
+from priorsmith.settings.yaml_file import unquoted
 
 LOCK = Path(".snakemake", "priorsmith.lock")
 _held_locks: list[IO[str]] = []
@@ -20,7 +21,7 @@ def load_plan(workflow: Any) -> Plan:
     """Reads the study files anew: Snakemake's own reading hides keys that stand twice."""
     exit_quickly()
     try:
-        overrides = dict(workflow.config_settings.config)
+        overrides = unquoted(dict(workflow.config_settings.config))
         plan = Plan(read_settings(workflow.overwrite_configfiles, overrides))
     except InputError as error:
         sys.exit(f"Error: {error}")

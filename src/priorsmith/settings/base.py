@@ -21,8 +21,12 @@ _DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})\s*)?")
 
 
+class Unquoted(str):
+    """Text such as `1/10` that stood without quotes, and so may be meant as a number."""
+
+
 def read_number(value: Any) -> Any:
-    """YAML leaves `1e-3` and `1/10` as text; turn them into numbers, and leave the rest alone."""
+    """Turns text such as `1e-3` and `1/10` into numbers, and leaves the rest alone."""
     match = _NUMBER.fullmatch(value) if isinstance(value, str) else None
     if match is None or Fraction(match[2] or 1) == 0:
         return value
@@ -79,6 +83,7 @@ class Settings(BaseModel):
         frozen=True,
         coerce_numbers_to_str=True,
         defer_build=True,
+        ser_json_inf_nan="constants",  # or jobs would be given null for infinity
     )
 
     @classmethod

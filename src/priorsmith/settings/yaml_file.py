@@ -1,7 +1,7 @@
-"""Reads a study file's YAML more strictly than Snakemake does."""
+"""Reads a study file as YAML 1.2, and more strictly than Snakemake does."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,43 @@ import yaml
 
 from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.text import read_text
+from priorsmith.settings.base import Unquoted
 
 MAX_BYTES = 5_000_000
 MAX_VALUES = 1_000_000
 
+# The core schema of YAML 1.2, with `_` allowed between digits. PyYAML's own is that of 1.1,
+# where NO is false, 010 is eight and 1e-3 is text.
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_FLOAT = rf"[-+]?(?:\.{_DIGITS}|{_DIGITS}(?:\.(?:{_DIGITS})?)?)(?:[eE][-+]?[0-9]+)?"
+_SCALARS: list[tuple[str, Callable[[str], Any]]] = [
+    ("~|null|Null|NULL|", lambda _: None),
+    ("true|True|TRUE|false|False|FALSE", lambda text: text.lower() == "true"),
+    (rf"[-+]?{_DIGITS}", int),
+    ("0o[0-7]+|0x[0-9a-fA-F]+", lambda text: int(text, 0)),
+    (_FLOAT, float),
+    (r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)", lambda text: float(text.replace(".", ""))),
+    (rf"{_FLOAT}\s*[/,]\s*{_FLOAT}", Unquoted),
+]
+
+
+def unquoted(value: Any) -> Any:
+    """What text means without quotes, throughout a tree. `--config` leaves values as text."""
+    if isinstance(value, dict):
+        return {key: unquoted(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [unquoted(entry) for entry in value]
+    if isinstance(value, str):
+        return next((read(value) for form, read in _SCALARS if re.fullmatch(form, value)), value)
+    return value
+
 
 class _Loader(yaml.SafeLoader):
-    """Keys stay text, no key may repeat, and `010` is ten."""
+    """Keys stay text, and no key may repeat."""
+
+    def resolve(self, kind: type, value: Any, implicit: Any) -> str:
+        plain = kind is yaml.ScalarNode and implicit[0] and value != "<<"
+        return "!unquoted" if plain else super().resolve(kind, value, implicit)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         self.flatten_mapping(node)
@@ -51,13 +81,7 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
-def _decimal_integer(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> int | str:
-    digits = node.value.replace("_", "")
-    return int(digits) if re.fullmatch(r"[-+]?\d+", digits) else str(node.value)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:int", _decimal_integer)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_constructor("!unquoted", lambda _, node: unquoted(node.value))
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
@@ -69,7 +93,7 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
         line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "its end"
         hint = " (the file has non-breaking spaces)" if "\xa0" in text else ""
         raise InputError(f"{path} is not valid YAML at {line}: {error.problem}{hint}") from error
-    except (InputError, yaml.YAMLError) as error:
+    except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {error}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold keys and values, starting with `studies:`")

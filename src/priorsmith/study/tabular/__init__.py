@@ -1,0 +1,1 @@
+"""Reading a table without guesswork: what can be read in two ways is refused."""
