@@ -117,7 +117,7 @@ def test_a_noise_family_is_one_new_file(tmp_path, monkeypatch):
     monkeypatch.setattr(
         priorsmith.models.noise, "__path__", [*priorsmith.models.noise.__path__, str(tmp_path)]
     )
-    noise = build_noise(NoiseSettings(kind="relative", width=0.2))
+    noise = build_noise(NoiseSettings(kind="relative", width=0.2), priorsmith.Space({}))
     assert noise.log_likelihood(np.array([2.0]), np.array([1.5])) == pytest.approx(
         stats.lognorm(0.2, scale=1.5).logpdf(2)
     )

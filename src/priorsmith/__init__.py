@@ -11,6 +11,12 @@ __version__ = "0.2.0"
 _HOMES = {
     "InputError": "core.errors",
     "WeightedPoints": "core.points",
+    "Space": "core.space",
+    "Blocks": "models.blocks",
+    "Noise": "models.noise.base",
+    "LogNormal": "models.noise.lognormal",
+    "NegativeBinomial": "models.noise.negative_binomial",
+    "StudentT": "models.noise.student_t",
     "measured_prior": "learned.samples",
     "Model": "models.model",
     "Binomial": "models.noise.binomial",

@@ -1,11 +1,17 @@
 from priorsmith.core.errors import InputError as InputError
 from priorsmith.core.points import WeightedPoints as WeightedPoints
+from priorsmith.core.space import Space as Space
 from priorsmith.learned.samples import measured_prior as measured_prior
+from priorsmith.models.blocks import Blocks as Blocks
 from priorsmith.models.model import Model as Model
+from priorsmith.models.noise.base import Noise as Noise
 from priorsmith.models.noise.binomial import Binomial as Binomial
 from priorsmith.models.noise.gaussian import Gaussian as Gaussian
+from priorsmith.models.noise.lognormal import LogNormal as LogNormal
 from priorsmith.models.noise.multinomial import Multinomial as Multinomial
+from priorsmith.models.noise.negative_binomial import NegativeBinomial as NegativeBinomial
 from priorsmith.models.noise.poisson import Poisson as Poisson
+from priorsmith.models.noise.student_t import StudentT as StudentT
 from priorsmith.models.simulator import Simulator as Simulator
 from priorsmith.nested.sampler import nested_sample as nested_sample
 from priorsmith.nsnre.loop import infer as infer

@@ -1,13 +1,14 @@
 """What the families of counts share: each has log p(x | y) = x·η(y) - A(y) + h(x)."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
-from priorsmith.models.noise.base import Noise, Outcomes
+from priorsmith.models.noise.base import Noise, Outcomes, numbers
 
 ROUNDING = 1e-9  # how far outside its range a prediction may stray
 _SMALL = 64  # counts up to this are always summed one by one
@@ -18,7 +19,7 @@ _WIDEST_TABLE = 100_000
 class Counts(Noise):
     """Whole numbers from 0 to `most`. Outputs are independent unless a subclass says otherwise."""
 
-    most: float = np.inf
+    most: Any = np.inf  # one number, or one for each output
 
     @abstractmethod
     def natural(self, predictions: Array) -> tuple[Array, Array]:
@@ -33,14 +34,7 @@ class Counts(Noise):
         """The inverse of `embed`."""
 
     def check_data(self, data: Array) -> None:
-        wrong = (data < 0) | (data > self.most) | (data != np.round(data))
-        if wrong.any():
-            row = int(np.argmax(wrong))
-            limit = "" if np.isinf(self.most) else f" to {self.most:.0f}"
-            raise InputError(
-                f"the observation must hold whole counts from 0{limit}, "
-                f"but entry {row + 1} is {data[row]:g}"
-            )
+        check_counts(data, self.most)
 
     def log_likelihood_table(self, data: Array, predictions: Array) -> Array:
         natural, normaliser = self.natural(predictions)
@@ -57,7 +51,7 @@ class Counts(Noise):
         """The quantiles of each output at Φ(normals)."""
         low, high = self.reach(prediction[None])
         width = int((high - low).max()) + 1
-        if width > _WIDEST_TABLE:
+        if width > _WIDEST_TABLE or np.ndim(self.most):
             return super().draw(prediction, normals, rng)
         counts = low[:, None] + np.arange(width)
         mass = np.exp(
@@ -68,6 +62,8 @@ class Counts(Noise):
         return low + _edges_passed(edges, normals, 0.7 / np.sqrt(high.max()))
 
     def outcomes(self, low: Array, high: Array, step: float, limit: int) -> list[Outcomes] | None:
+        if np.ndim(self.most):
+            return None
         scale = self.mean(np.ones(1))
         first, last = self.embed(low / scale), self.embed(high / scale)
         if (last - first).max() > limit * step:
@@ -118,12 +114,25 @@ def _edges_passed(edges: Array, normals: Array, cell: float) -> Array:
     return passed + (edges.ravel()[passed] < normals) - edges.shape[1] * starts
 
 
-def checked_trials(trials: float) -> int:
-    if isinstance(trials, bool) or not isinstance(trials, int | float | np.number):
-        raise InputError(f"`trials` must be one whole number, not {trials!r}")
-    if not 1 <= trials <= 1e12 or trials != int(trials):
+def check_counts(data: Array, most: Any = np.inf) -> None:
+    wrong = (data < 0) | (data > most) | (data != np.round(data))
+    if wrong.any():
+        row = int(np.argmax(wrong))
+        top = np.broadcast_to(most, data.shape)[row]
+        limit = "" if np.isinf(top) else f" to {top:.0f}"
+        raise InputError(
+            f"the observation must hold whole counts from 0{limit}, "
+            f"but entry {row + 1} is {data[row]:g}"
+        )
+
+
+def checked_trials(trials: Any) -> Any:
+    """A whole number, or an array of them."""
+    values = numbers(trials, "trials")
+    if isinstance(trials, bool) or ((values < 1) | (values > 1e12) | (values % 1 > 0)).any():
         raise InputError(f"`trials` must be a whole number from 1 to 1e12, not {trials}")
-    return int(trials)
+    whole = np.nan_to_num(values, nan=1).astype(np.int64)
+    return whole if whole.ndim else int(whole)
 
 
 def finite_log(values: Array) -> Array:

@@ -58,7 +58,7 @@ def _check_model(job: Job) -> str:
         for count in (TRIAL_POINTS, 1):
             model.predict(model.space.sample(count, generator(0, "check")))
     if observation is not None:
-        model.checked_observation(observation)
+        model.observed(observation)
     return f"{model.outputs} outputs from {', '.join(model.space.names)}"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, under, unknown_name
 from priorsmith.core.points import WeightedPoints
-from priorsmith.core.space import Space
+from priorsmith.core.space import Space, with_parents
 from priorsmith.models.model import Model
 from priorsmith.settings.model import ModelSettings
 from priorsmith.settings.select import SelectSettings
@@ -75,14 +75,32 @@ class Restriction:
         for name in self.fix:
             full.index(name)
         free: dict[str, Any] = {}
-        for group in _groups(full, self.tie):
+        self._renamed: dict[str, float | str] = {}
+        for group in _groups(full, self.tie + _without_spread(full, self.fix)):
             indices = [full.index(name) for name in group]
             if given := {name: self.fix[name] for name in group if name in self.fix}:
-                self._constants[indices] = _common_value(full, group, given)
+                self._constants[indices] = value = _common_value(full, group, given)
+                self._renamed |= dict.fromkeys(group, value)
             else:
                 self._columns[indices] = len(free)
                 free[group[0]] = _common_range(full, group)
-        self.space = Space(free)
+                self._renamed |= dict.fromkeys(group[1:], group[0])
+        if not (free or full.allowed(self._constants)):
+            raise InputError(f"the constraint forbids {full.describe(self._constants)}")
+        self.space = full if len(free) == full.dimension else self._free_space(free)
+
+    def _free_space(self, free: dict[str, Any]) -> Space:
+        """The free parameters keep their own prior, and the constraint holds for the whole."""
+        full = self.full
+
+        def allowed(points: Array) -> Array:
+            return full.allowed(self.expand(points))
+
+        return Space(
+            with_parents(free, self._renamed),
+            constraint=allowed if full.constraint and free else None,
+            periodic=[name for name in free if full.periodic[full.index(name)]],
+        )
 
     def expand(self, free: Array) -> Array:
         """(n, free parameters) -> (n, all parameters)."""
@@ -107,9 +125,8 @@ class Restriction:
         def restricted(free: Array) -> Array:
             return model.predict(self.expand(free))
 
-        part = Model(restricted, self.space, model.noise)
-        part.costly = model.costly
-        return part
+        layout = model.layout and replace(model.layout, columns=self._columns[model.layout.columns])
+        return model.derived(restricted, self.space, model.noise.substituted(self._renamed), layout)
 
     def describe(self) -> str:
         fixed = [f"{name} = {value:g}" for name, value in self.fix.items()]
@@ -122,6 +139,15 @@ class Restriction:
         if pinned.space.dimension:
             raise InputError(f"the point {dict(point)} has no value for '{pinned.space.names[0]}'")
         return pinned._constants[[self.full.index(name) for name in self.space.names]]
+
+
+def _without_spread(space: Space, fix: Mapping[str, float]) -> list[list[str]]:
+    """Where a population's spread is fixed at zero, its members are tied to its centre."""
+    return [
+        [str(population.member.centre), *(space.names[i] for i in population.columns)]
+        for population in space.populations
+        if fix.get(str(population.member.spread)) == 0
+    ]
 
 
 def _groups(space: Space, tie: list[list[str]]) -> list[list[str]]:

@@ -5,17 +5,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
 from priorsmith.settings.base import Count, Number, Positive, Reference, Settings
-from priorsmith.settings.data import Argument, SamplesFile, TableFile
+from priorsmith.settings.data import Argument, Quantity, SamplesFile, TableFile
 
 MAX_PARAMETERS = 1000
 ModelKind = Literal["likelihood", "simulator", "channel", "samples"]
 
 # The keys that each form of model needs, and those that it may have besides.
 _CALLED = {"args", "vectorized", "depends", "writes", "chunk_size"}
+_JOINT = {"constraint", "correlation", "periodic"}
 _FORMS: dict[str, tuple[set[str], set[str]]] = {
-    "predict": ({"parameters", "noise"}, _CALLED),
-    "simulate": ({"parameters"}, _CALLED | {"nodes", "timeout", "errors_as_failures"}),
-    "builtin": (set(), {"args", "parameters", "noise", "chunk_size"}),
+    "predict": ({"parameters", "noise"}, _CALLED | _JOINT | {"groups"}),
+    "simulate": ({"parameters"}, _CALLED | _JOINT | {"nodes", "timeout", "errors_as_failures"}),
+    "builtin": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
     "channel": (set(), set()),
     "samples": (set(), set()),
 }
@@ -25,7 +26,7 @@ class OpenSettings(Settings):
     """A name, and arguments that are checked against whatever it names."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Argument] = Field(init=False)
+    __pydantic_extra__: dict[str, Quantity] = Field(init=False)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -37,7 +38,25 @@ class DistributionSettings(OpenSettings):
 
 
 class NoiseSettings(OpenSettings):
-    kind: str = Field(description="The noise family; its arguments go beside it")
+    kind: str = Field(
+        description="The noise family, or file.py:Class. Its numbers go beside it, and each may "
+        "be a parameter's name"
+    )
+
+
+class NoiseBlock(NoiseSettings):
+    outputs: Count = Field(description="How many consecutive outputs have this noise")
+
+
+def _noise_form(given: Any) -> str:
+    return "(blocks)" if isinstance(given, list | tuple) else "(one)"
+
+
+NoiseOrBlocks = Annotated[
+    Annotated[NoiseSettings, Tag("(one)")]
+    | Annotated[list[NoiseBlock], Field(min_length=1), Tag("(blocks)")],
+    Discriminator(_noise_form),
+]
 
 
 class SwyftNodes(Settings):
@@ -56,6 +75,32 @@ Parameter = Annotated[
 ]
 
 
+def _spread_form(given: Any) -> str:
+    return "(prior)" if isinstance(given, dict | list | tuple | Settings) else "(number)"
+
+
+class GroupSettings(Settings):
+    """A parameter that varies by the levels of a column."""
+
+    by: Argument = Field(
+        description="An argument's name, a column of the observation's table, or {file, column}"
+    )
+    spread: (
+        Annotated[
+            Annotated[Positive, Tag("(number)")] | Annotated[Parameter, Tag("(prior)")],
+            Discriminator(_spread_form),
+        ]
+        | None
+    ) = Field(
+        None,
+        description="The levels' standard deviation about the parameter, or its prior. Without "
+        "it, each level is free",
+    )
+    scale: Literal["log", "linear", "logit"] | None = Field(
+        None, description="On which the levels are normal. Default: log, if the bounds allow"
+    )
+
+
 class ModelSettings(Settings):
     """Exactly one of `predict`, `simulate`, `channel`, `samples` and `builtin`."""
 
@@ -70,7 +115,13 @@ class ModelSettings(Settings):
         max_length=MAX_PARAMETERS,
         description="[lower, upper] or a distribution for each, in the order of theta's columns",
     )
-    noise: NoiseSettings | None = Field(None, description="How predictions become data")
+    noise: NoiseOrBlocks | None = Field(None, description="How predictions become data")
+    constraint: Reference | None = Field(
+        None, description="file.py:function, from (n, d) to the (n,) booleans of allowed points"
+    )
+    correlation: Quantity = Field(None, description="The matrix of the parameters' normal scores")
+    periodic: list[str] = Field([], description="Parameters whose two bounds are one point")
+    groups: dict[str, GroupSettings] = Field({}, description="Parameters that vary by a column")
     vectorized: bool = Field(True, description="False if the function takes one point at a time")
     depends: list[str] = Field([], description="Files or folders that the function reads unseen")
     writes: list[str] = Field([], description="Files or folders that the function writes unseen")

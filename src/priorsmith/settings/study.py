@@ -41,6 +41,27 @@ class Study(Settings):
             key: {} if key in SECTIONS and value is None else value for key, value in given.items()
         }
 
+    @model_validator(mode="before")
+    @classmethod
+    def _groups_by_column(cls, given: Any) -> Any:
+        """A `by` that names no argument is a column of the observation's table."""
+        table = given.get("observation") if isinstance(given, dict) else None
+        if not (isinstance(table, dict) and "file" in table):
+            return given
+
+        def completed(part: Any) -> Any:
+            if not isinstance(part, dict):
+                return part
+            part = {key: completed(value) for key, value in part.items()}
+            if "predict" in part and isinstance(part.get("groups"), dict):
+                for group in part["groups"].values():
+                    by = group.get("by") if isinstance(group, dict) else None
+                    if isinstance(by, str) and by not in (part.get("args") or {}):
+                        group["by"] = table | {"column": by}
+            return part
+
+        return completed(given)
+
     @model_validator(mode="after")
     def _sections_fit_model(self) -> Self:
         if not self.sections:

@@ -1,20 +1,24 @@
 """Turns a study's settings into models and arrays."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from priorsmith.core.arrays import Array, finite_array
-from priorsmith.core.errors import InputError, under, unknown_name
+from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError, under
 from priorsmith.core.space import Space
+from priorsmith.models.blocks import Blocks
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
 from priorsmith.models.simulator import Simulator
+from priorsmith.models.varying import with_parameters
 from priorsmith.settings.data import DataFile, names_file
-from priorsmith.settings.model import DistributionSettings, ModelSettings, NoiseSettings
+from priorsmith.settings.model import ModelSettings, NoiseBlock, NoiseSettings
+from priorsmith.study.parameters import build_distribution, build_parameters
 from priorsmith.study.plugins import builtin_model, check_arguments, load_reference, noise_family
-from priorsmith.study.tables import read_numbers
+from priorsmith.study.tables import read_argument, read_observation
 
 
 def build_model(settings: ModelSettings) -> Model:
@@ -25,10 +29,18 @@ def build_model(settings: ModelSettings) -> Model:
         raise InputError("this needs a likelihood: a model with `predict` and `noise`")
     with under("model.predict"):
         predict = load_reference(settings.predict)
-    space, noise = build_space(settings.parameters), build_noise(settings.noise)
-    return Model(
-        predict, space, noise, args=_function_arguments(settings), vectorized=settings.vectorized
-    )
+    space, args = build_space(settings), _function_arguments(settings)
+    noise = build_noise(settings.noise, space)
+    with under("model.groups"):
+        groups = {
+            name: {"by": resolve(group.by), "spread": build_distribution(group.spread)}
+            | {"scale": group.scale}
+            for name, group in settings.groups.items()
+        }
+    with under("model"):
+        return Model(
+            predict, space, noise, args=args, vectorized=settings.vectorized, groups=groups
+        )
 
 
 def builtin(name: str, **args: Any) -> Model:
@@ -42,7 +54,7 @@ def build_simulator(settings: ModelSettings) -> Simulator:
         simulator = build_model(settings).as_simulator()
         simulator.chunk_size = settings.chunk_size
         return simulator
-    space, args = build_space(settings.parameters), _function_arguments(settings)
+    space, args = build_space(settings), _function_arguments(settings)
     with under("model.simulate"):
         return Simulator(
             load_reference(settings.simulate),
@@ -55,37 +67,52 @@ def build_simulator(settings: ModelSettings) -> Simulator:
 
 
 def model_space(settings: ModelSettings) -> Space:
-    """The parameters alone, without loading the user's code."""
-    return build_model(settings).space if settings.builtin else build_space(settings.parameters)
+    """The prior alone, without loading the user's model where that can be spared."""
+    whole = settings.builtin or settings.groups
+    return build_model(settings).space if whole else build_space(settings)
 
 
-def build_space(parameters: Mapping[str, Any]) -> Space:
+def build_space(settings: ModelSettings, defaults: Mapping[str, Any] | None = None) -> Space:
     with under("model.parameters"):
-        return Space({name: _distribution(name, entry) for name, entry in parameters.items()})
+        parameters = dict(defaults or {}) | build_parameters(settings.parameters)
+        plain = Space(parameters)
+    if not (settings.constraint or settings.correlation or settings.periodic):
+        return plain
+    with under("model.constraint"):
+        rule = load_reference(settings.constraint) if settings.constraint else None
+    with under("model"):
+        correlation = resolve(settings.correlation)
+        return Space(
+            parameters, constraint=rule, correlation=correlation, periodic=settings.periodic
+        )
 
 
-def build_noise(settings: NoiseSettings) -> Noise:
+def build_noise(settings: NoiseSettings | list[NoiseBlock], space: Space) -> Noise:
+    if isinstance(settings, list):
+        return Blocks([(build_noise(block, space), block.outputs) for block in settings])
     with under("model.noise"):
-        return _construct(noise_family(settings.kind), settings.arguments)
+        family = noise_family(settings.kind)
+        return _construct(family, settings.arguments, partial(with_parameters, family, space=space))
 
 
-def build_observation(given: list[float] | DataFile) -> Array:
+def build_observation(given: list[Any] | DataFile, whole_table: bool = False) -> Array:
+    """NaN marks a missing datum. Only with `whole_table` may a text file have several columns."""
     with under("observation"):
-        if not isinstance(given, DataFile):
-            return finite_array(given, "the list")
-        values = read_numbers(given)
-        if values.ndim > 1:
+        values = read_observation(given)
+        if whole_table or values.ndim == 1 or not isinstance(given, DataFile):
+            return values
+        if not given.file.lower().endswith(".npy"):
             raise InputError(
                 f"'{given.file}' has {values.shape[0]} rows of {values.shape[1]} cells: name one "
-                "`column` (and if commas are decimal marks there, write points instead)"
+                "`column`"
             )
         return values
 
 
 def resolve(value: Any) -> Any:
-    """An argument as a function gets it: a file's numbers, or a list of numbers, as an array."""
+    """An argument as a function gets it: a file's column, or a list of numbers, as an array."""
     if names_file(value):
-        return read_numbers(DataFile.model_validate(value))
+        return read_argument(DataFile.model_validate(value))
     if isinstance(value, dict):
         return {key: resolve(entry) for key, entry in value.items()}
     if not isinstance(value, list):
@@ -104,10 +131,11 @@ def _function_arguments(settings: ModelSettings) -> dict[str, Any]:
         return resolve(settings.args)
 
 
-def _construct(factory: Any, arguments: dict[str, Any]) -> Any:
+def _construct(factory: Any, arguments: dict[str, Any], make: Any = None) -> Any:
+    """`factory(**arguments)`, or `make(arguments)` in its place."""
     check_arguments(factory, arguments)
     try:
-        return factory(**resolve(arguments))
+        return make(resolve(arguments)) if make else factory(**resolve(arguments))
     except InputError:
         raise
     except (TypeError, ValueError) as error:
@@ -122,38 +150,9 @@ def _build_builtin(name: str, settings: ModelSettings) -> Model:
         model = _construct(factory, settings.args)
     with under("model.parameters"):
         model.space.subspace(settings.parameters)
-    space = build_space(model.space.parameters | settings.parameters)
-    noise = build_noise(settings.noise) if settings.noise else model.noise
+    space = build_space(settings, model.space.parameters)
+    noise = build_noise(settings.noise, space) if settings.noise else model.noise
     function = model.function
     return Model(
         function.function, space, noise, args=function.args, vectorized=function.vectorized
     )
-
-
-def _distribution(name: str, entry: Any) -> Any:
-    if not isinstance(entry, DistributionSettings):
-        return entry
-    import scipy.stats
-
-    kinds = scipy.stats.rv_continuous | scipy.stats.rv_discrete
-    families = {key: value for key, value in vars(scipy.stats).items() if isinstance(value, kinds)}
-    with under(name):
-        if entry.distribution not in families:
-            raise InputError(
-                unknown_name("distribution", entry.distribution, families).partition(" (")[0]
-            )
-        family = families[entry.distribution]
-        shapes = family.shapes.replace(",", " ").split() if family.shapes else []
-        keys = [*shapes, "loc", *(["scale"] if hasattr(family, "pdf") else [])]
-        for key in entry.arguments:
-            if key not in keys:
-                raise InputError(unknown_name("key", key, keys))
-        if missing := [shape for shape in shapes if shape not in entry.arguments]:
-            raise InputError(f"{entry.distribution} needs `{missing[0]}`")
-        return family(**{key: _scalar(value, key) for key, value in entry.arguments.items()})
-
-
-def _scalar(value: Any, key: str) -> float:
-    if not isinstance(value, int | float):
-        raise InputError(f"`{key}` must be a number, not {value!r}")
-    return value

@@ -86,6 +86,13 @@ def noise_families() -> dict[str, type[Noise]]:
 
 
 def noise_family(kind: str) -> type[Noise]:
+    if ":" in kind:
+        own = load_reference(kind)
+        if not (isinstance(own, type) and issubclass(own, Noise)):
+            raise InputError(f"{kind} must be a subclass of priorsmith.Noise")
+        if inspect.isabstract(own):
+            raise InputError(f"{kind} lacks the method `{min(own.__abstractmethods__)}`")
+        return own
     family = _family(kind) if kind in _modules("noise") else None
     if family is None:
         raise InputError(unknown_name("kind", kind, noise_families()))

@@ -1,10 +1,12 @@
 """Binomial noise: independent counts of successes."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlog1py, xlogy
 
 from priorsmith.core.arrays import Array
 from priorsmith.models.counts import ROUNDING, Counts, checked_trials, deviance, finite_log
+from priorsmith.models.noise.base import check_lengths
 
 
 class Binomial(Counts):
@@ -12,7 +14,7 @@ class Binomial(Counts):
 
     expects = "probabilities in [0, 1]"
 
-    def __init__(self, trials: int) -> None:
+    def __init__(self, trials: ArrayLike) -> None:
         self.trials = self.most = checked_trials(trials)
 
     def accepts(self, predictions: Array) -> Array:
@@ -20,6 +22,9 @@ class Binomial(Counts):
 
     def clean(self, predictions: Array) -> Array:
         return predictions.clip(0, 1)
+
+    def check_outputs(self, outputs: int) -> None:
+        check_lengths(outputs, trials=np.asarray(self.trials))
 
     def sample(self, predictions: Array, rng: np.random.Generator) -> Array:
         return rng.binomial(self.trials, predictions).astype(float)
@@ -44,7 +49,7 @@ class Binomial(Counts):
 
     def natural(self, predictions: Array) -> tuple[Array, Array]:
         log_failure = finite_log(1 - predictions)
-        return finite_log(predictions) - log_failure, -self.trials * log_failure.sum(axis=-1)
+        return finite_log(predictions) - log_failure, -(self.trials * log_failure).sum(axis=-1)
 
     def log_base(self, data: Array) -> Array:
         ways = gammaln(self.trials + 1) - gammaln(data + 1) - gammaln(self.trials - data + 1)

@@ -1,60 +1,104 @@
-"""Gaussian noise: one sigma, a sigma for each output, or a covariance."""
+"""Gaussian noise: additive, proportional or both, or with a covariance."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, finite_array
 from priorsmith.core.errors import InputError
-from priorsmith.models.noise.base import Noise, Outcomes
+from priorsmith.models.continuous import Continuous
+from priorsmith.models.noise.base import TINY, Outcomes, check_lengths, positive, texts
 
 _REACH = 7.0  # standard deviations
 
 
-class Gaussian(Noise):
-    """x = y + noise of standard deviation `sigma`, or of the given `covariance`."""
+class Gaussian(Continuous):
+    """x is normal about y, of variance `sigma`² + (`relative` y)², or of the given `covariance`."""
 
-    normal = True
-
-    def __init__(self, sigma: ArrayLike | None = None, covariance: ArrayLike | None = None) -> None:
-        if (sigma is None) == (covariance is None):
-            raise InputError("gaussian noise needs exactly one of `sigma` and `covariance`")
+    def __init__(
+        self,
+        sigma: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+        relative: ArrayLike | None = None,
+        detection_limit: ArrayLike | None = None,
+    ) -> None:
+        super().__init__(detection_limit)
+        if (sigma is None and relative is None) == (covariance is None):
+            raise InputError("gaussian noise needs `sigma`, `relative` or both, or a `covariance`")
+        if covariance is not None and detection_limit is not None:
+            raise InputError("`detection_limit` needs independent data, not a `covariance`")
+        share = positive(0 if relative is None else relative, "relative", or_zero=True)
+        self._share = share if share.any() else None
         self._factor = None if covariance is None else _cholesky(covariance)
         self._whitener = None if self._factor is None else np.linalg.inv(self._factor)
-        # With a covariance, this is each output's spread given the outputs before it.
-        self._scale = np.diag(self._factor) if self._factor is not None else _positive(sigma)
+        if self._factor is not None:
+            self._scale = np.diag(self._factor)  # each output's spread given those before it
+        else:
+            self._scale = positive(0 if sigma is None else sigma, "sigma", bool(share.all()))
+        self.least_squares = self._share is None
+        self.normal = self._share is None and self.limit is None
+
+    @classmethod
+    def arguments_for(cls, arguments: dict[str, Any], kept: Array) -> dict[str, Any]:
+        if arguments.get("covariance") is None:
+            return super().arguments_for(arguments, kept)
+        return {"covariance": np.asarray(arguments["covariance"])[np.ix_(kept, kept)]}
 
     def check_outputs(self, outputs: int) -> None:
-        if self._scale.ndim and len(self._scale) != outputs:
-            key = "sigma" if self._factor is None else "covariance"
-            raise InputError(
-                f"`{key}` is for {len(self._scale)} outputs, but the model gives {outputs}"
-            )
+        super().check_outputs(outputs)
+        key = "sigma" if self._factor is None else "covariance"
+        check_lengths(outputs, relative=self._share, **{key: self._scale})
+
+    def width(self, predictions: Array) -> Array:
+        if self._share is None:
+            return self._scale
+        return np.sqrt(self._scale**2 + TINY**2 + (self._share * predictions) ** 2)
+
+    def stabilised(self, predictions: Array) -> Array:
+        """Under proportional noise, the integral of √(1/v + v'²/2v²) for the variance v(y)."""
+        if self._whitener is not None:
+            return predictions @ self._whitener.T
+        if self._share is None:
+            return predictions / self._scale
+        share, floor = self._share + TINY, self._scale + TINY
+        root = np.sqrt(1 + 2 * share**2)
+        scaled = share * root * predictions
+        bend = np.arctanh(np.sqrt(2) * share / root * scaled / np.hypot(floor, scaled))
+        return root / share * np.arcsinh(scaled / floor) - np.sqrt(2) * bend
 
     def sample(self, predictions: Array, rng: np.random.Generator) -> Array:
-        return predictions + self.unembed(rng.standard_normal(predictions.shape))
+        return self.draw(predictions, rng.standard_normal(predictions.shape), rng)
+
+    def draw(self, prediction: Array, normals: Array, rng: np.random.Generator) -> Array:
+        if not self.normal:
+            return super().draw(prediction, normals, rng)
+        return prediction + self.unembed(normals)
 
     def log_likelihood(self, data: Array, predictions: Array) -> Array:
+        if not self.normal:
+            return super().log_likelihood(data, predictions)
         residuals = self.residuals(data, predictions)
         outputs = residuals.shape[-1]
         squares = np.einsum("...i,...i->...", residuals, residuals)
         return -0.5 * (squares + outputs * np.log(2 * np.pi)) - self.log_volume(outputs)
 
-    def embed(self, predictions: Array) -> Array:
-        return (
-            predictions / self._scale if self._whitener is None else predictions @ self._whitener.T
-        )
-
     def unembed(self, whitened: Array) -> Array:
         return whitened * self._scale if self._factor is None else whitened @ self._factor.T
 
     def residuals(self, data: Array, predictions: Array) -> Array:
-        return self.embed(data - predictions)
+        if not self.normal:
+            return super().residuals(data, predictions)
+        return self.stabilised(data - predictions)
 
-    def log_volume(self, outputs: int) -> float:
+    def log_volume(self, outputs: int) -> Any:
         """The log of the data-space volume of a whitened unit cube: ½ log det of the covariance."""
-        return float(np.log(np.broadcast_to(self._scale, outputs)).sum())
+        logs = np.log(np.atleast_1d(self._scale))
+        return logs.sum(axis=-1) * (outputs // logs.shape[-1])
 
     def log_likelihood_table(self, data: Array, predictions: Array) -> Array:
+        if not self.normal:
+            return super().log_likelihood_table(data, predictions)
         from scipy.spatial.distance import cdist
 
         outputs = data.shape[1]
@@ -64,13 +108,15 @@ class Gaussian(Noise):
         return table
 
     def reach(self, predictions: Array) -> tuple[Array, Array]:
-        spread = self._scale if self._factor is None else np.linalg.norm(self._factor, axis=1)
-        return predictions.min(axis=0) - _REACH * spread, predictions.max(axis=0) + _REACH * spread
+        factor = self._factor
+        spread = self.width(predictions) if factor is None else np.linalg.norm(factor, axis=1)
+        low, high = predictions - _REACH * spread, predictions + _REACH * spread
+        return self.recorded(low.min(axis=0)), self.recorded(high.max(axis=0))
 
     def outcomes(self, low: Array, high: Array, step: float, limit: int) -> list[Outcomes] | None:
         """The trapezoid rule, for one sigma: whiten any other Gaussian noise first."""
         spacing = step * self._scale
-        if spacing.ndim or (high - low).max() > limit * spacing:
+        if not self.normal or spacing.ndim or (high - low).max() > limit * spacing:
             return None
         rules = []
         for i, (first, last) in enumerate(zip(low / spacing, high / spacing, strict=True)):
@@ -79,14 +125,9 @@ class Gaussian(Noise):
         return rules
 
 
-def _positive(sigma: ArrayLike | None) -> Array:
-    values = finite_array(np.asarray(sigma), "`sigma`")
-    if values.ndim > 1 or (values <= 0).any():
-        raise InputError("`sigma` must be a number above zero, or a list of them")
-    return values
-
-
 def _cholesky(covariance: ArrayLike) -> Array:
+    if texts(covariance):
+        raise InputError("`covariance` takes numbers only; `sigma` may name parameters")
     matrix = finite_array(covariance, "`covariance`")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"`covariance` must be a square matrix, not of shape {matrix.shape}")

@@ -6,7 +6,7 @@ from scipy.special import gammaln, xlogy
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.models.counts import ROUNDING, Counts, checked_trials, deviance, finite_log
-from priorsmith.models.noise.base import Outcomes
+from priorsmith.models.noise.base import Noise, Outcomes
 from priorsmith.models.noise.poisson import Poisson
 
 
@@ -16,7 +16,15 @@ class Multinomial(Counts):
     expects = "probabilities in [0, 1] that add up to one"
 
     def __init__(self, trials: int) -> None:
+        if isinstance(trials, str) or np.ndim(trials):
+            raise InputError("`trials` is the total of the data: give one whole number")
         self.trials = self.most = checked_trials(trials)
+
+    def part(self, kept: Array) -> Noise:
+        raise InputError(
+            "multinomial counts cannot be missing, since they add up to `trials`. "
+            "Join the categories that were not counted into one output"
+        )
 
     def accepts(self, predictions: Array) -> Array:
         total = predictions.sum(axis=-1)

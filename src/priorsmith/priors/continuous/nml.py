@@ -84,7 +84,7 @@ class _Rules:
     def __init__(self, support: Support, limit: int) -> None:
         self.limit = limit
         self.noise = noise = support.model.noise
-        self.gaussian = noise if isinstance(noise, Gaussian) else None
+        self.gaussian = noise if isinstance(noise, Gaussian) and noise.normal else None
         if self.gaussian is None:
             self.low, self.high = noise.reach(support.predictions)
         else:
