@@ -1,0 +1,1 @@
+"""The information of priors that have a density, at any precision."""

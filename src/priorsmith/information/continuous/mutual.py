@@ -1,0 +1,201 @@
+"""The mutual information of a continuous prior: I = E[log p(x | θ) - log p(x)].
+
+For the information about some quantities alone, a nearly exact reading y of them is added to the
+experiment. Then I(y; x) = I(θ; x) + I(θ; y) - I(θ; x, y), and each term is of the first kind.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
+from priorsmith.core.seeds import generator
+from priorsmith.information.continuous.marginal import Effort, Marginals, Pool
+from priorsmith.information.continuous.prior import ScoredPrior
+from priorsmith.information.continuous.view import (
+    Part,
+    Quantity,
+    View,
+    centres,
+    log_determinant,
+    precision_root,
+)
+from priorsmith.models.model import Model
+
+METHOD = "nested importance sampling"
+_BLOCK = 256  # data sets that share one pool
+_SHARPNESS = 0.03  # of a reading, in posterior widths; it costs half its square in nats
+_EFFORTS = (Effort(), Effort(starts=12, draws=64))
+_FRUGAL = (Effort(pool=1024, starts=2, draws=8),)
+
+
+@dataclass(frozen=True, eq=False)
+class DensityInformation:
+    """I in nats. `error` covers the `sampling_error`, the bracket, and the prior's normaliser.
+
+    `terms` (n,) have the mean I; those of one seed and prior share their draws. `truths` (n, d)
+    made the data sets, and `guesses` are one draw from each posterior.
+    """
+
+    value: float
+    error: float
+    sampling_error: float
+    terms: Array
+    truths: Array
+    guesses: Array
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.value, self.error, METHOD)
+
+
+def density_information(
+    model: Model,
+    prior: ScoredPrior | None = None,
+    *,
+    about: Quantity | None = None,
+    seed: int = 0,
+    tolerance: float = 0.01,
+    most: int = 4096,
+) -> DensityInformation:
+    """Under `prior`, or else the given distributions; about θ, or else `about(θ)` (n, q).
+
+    Data sets are simulated until the error is below `tolerance`, or there are `most` of them.
+    """
+    prior = prior or ScoredPrior(model.space)
+    views = [(1, View(prior, Part.of(model)))]
+    if about:
+        reading = _reading(views[0][1], about)
+        views += [(1, View(prior, reading)), (-1, View(prior, Part.of(model), reading))]
+    size, most = (64, min(most, 256)) if model.costly else (min(_BLOCK, most), most)
+    efforts, blocks = list(_FRUGAL if model.costly else _EFFORTS), list[_Block]()
+    while True:
+        blocks.append(_block(views, size, efforts[0], generator(seed, "density", len(blocks))))
+        found = _gathered(blocks, prior)
+        doubt = _doubt(blocks)
+        if len(blocks) == 1 and doubt > 3 * tolerance and len(efforts) > 1:
+            efforts, blocks, most = efforts[1:], [], most // 4
+        elif found.sampling_error < max(tolerance, doubt / 2) or len(found.terms) >= most:
+            return found
+
+
+def candidate_information(
+    candidates: Sequence[tuple[Model, ScoredPrior]], *, seed: int = 0, count: int = 2048
+) -> DensityInformation:
+    """What the data tell about which of the equally likely `candidates` made them.
+
+    The result has no `truths` or `guesses`.
+    """
+    costly = any(model.costly for model, _ in candidates)
+    effort, count = (_FRUGAL[0], count // 8) if costly else (_EFFORTS[0], count)
+    views = [View(prior, Part.of(model)) for model, prior in candidates]
+    pools = [Pool(view, effort, generator(seed, "pool", i)) for i, view in enumerate(views)]
+    terms, doubts = [], []
+    for i, view in enumerate(views):
+        rng = generator(seed, "candidate", i)
+        scores = view.prior.draw(max(count // len(views), 32), rng)
+        data = [view.parts[0].noise.sample(view.outputs(scores)[0], rng)]
+        found = [pool.marginals(data, scores if j == i else None) for j, pool in enumerate(pools)]
+        values = np.array([marginals.value for marginals in found])
+        log_chances = values - logsumexp(values, axis=0)
+        terms.append(log_chances[i] + np.log(len(views)))
+        leverage = np.exp(log_chances) * -np.expm1(log_chances)
+        doubts.append((leverage * [m.width / 4 + m.missed for m in found]).sum(axis=0).mean())
+    noise = np.sqrt(np.var(terms, axis=1).mean() / np.size(terms))
+    error, empty = np.hypot(noise, np.mean(doubts)), np.empty((0, 0))
+    value = max(float(np.mean(terms)), 0.0)
+    return DensityInformation(value, float(error), float(noise), np.ravel(terms), empty, empty)
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """`controls` (n, 2) have a mean of zero, to within `control_error`, and follow the terms."""
+
+    terms: Array
+    controls: Array
+    control_error: float
+    marginals: list[tuple[int, Marginals]]
+    truths: Array
+
+
+def _block(
+    views: list[tuple[int, View]], size: int, effort: Effort, rng: np.random.Generator
+) -> _Block:
+    whole = views[-1][1]
+    many = whole.prior.draw(8 * size, rng)
+    scores = many[:size]
+    outputs = zip(whole.parts, whole.outputs(scores), strict=True)
+    seen = [part.noise.sample(forecast, rng) for part, forecast in outputs]
+    terms, laplace, expected, marginals = np.zeros(size), np.zeros(size), np.zeros(len(many)), []
+    for (sign, view), data in zip(views, (seen[:1], seen[1:], seen), strict=False):
+        found = Pool(view, effort, rng).marginals(data, scores)
+        marginals.append((sign, found))
+        at = view.expansion(data, scores)
+        terms += sign * (at.value - found.value)
+        roots = _roots(view, many)
+        inverse = np.linalg.inv(roots)
+        common = log_determinant(roots) + (many**2).sum(axis=1) / 2
+        # Laplace's approximation of each term, and its exact mean over the noise.
+        misfit = (((at.slope - scores)[:, None] @ inverse[:size]) ** 2).sum(axis=(1, 2))
+        laplace += sign * (common[:size] - misfit / 2)
+        usual = view.dimension + ((many[:, None] @ inverse) ** 2).sum(axis=(1, 2))
+        expected += sign * (common - (usual - (inverse**2).sum(axis=(1, 2))) / 2)
+    controls = np.column_stack([laplace - expected[:size], expected[:size] - expected.mean()])
+    spread = expected.reshape(8, -1).mean(axis=1).std(ddof=1) / np.sqrt(8)
+    return _Block(terms, controls, float(spread), marginals, scores)
+
+
+def _roots(view: View, scores: Array) -> Array:
+    chunks = np.array_split(scores, min(-(-scores.size * view.width // 2_000_000), len(scores)))
+    stencils = map(view.stencil, chunks)
+    return np.concatenate([precision_root(view.tangents(centres(s), s)[1]) for s in stencils])
+
+
+def _gathered(blocks: list[_Block], prior: ScoredPrior) -> DensityInformation:
+    raw = np.concatenate([block.terms for block in blocks])
+    controls = np.concatenate([block.controls for block in blocks])
+    slopes = np.linalg.lstsq(controls - controls.mean(axis=0), raw - raw.mean(), rcond=1e-6)[0]
+    slopes = slopes.clip(0, 1)
+    terms = raw - controls @ slopes
+    terms += sum(sign * np.log1p(-missed) for sign, _, missed in _means(blocks))
+    of_controls = np.mean([block.control_error**2 for block in blocks]) / len(blocks)
+    of_prior = np.var(controls[:, 1]) / prior.size
+    noise = np.sqrt(terms.var(ddof=3) / len(terms) + slopes[1] ** 2 * of_controls)
+    error = np.sqrt(noise**2 + of_prior + _doubt(blocks) ** 2 + prior.error**2)
+    truths = np.concatenate([block.truths for block in blocks])
+    guesses = np.concatenate([block.marginals[0][1].draws for block in blocks])
+    value = max(float(terms.mean()), 0.0)
+    return DensityInformation(
+        value, float(error), float(noise), terms, prior.theta(truths), prior.theta(guesses)
+    )
+
+
+def _means(blocks: list[_Block]) -> list[tuple[int, float, float]]:
+    """For each view: its sign, the mean width of its brackets, and the share that it missed."""
+    means = []
+    for found in zip(*(block.marginals for block in blocks), strict=True):
+        width = np.mean([marginals.width for _, marginals in found])
+        missed = np.mean([marginals.missed for _, marginals in found])
+        means.append((found[0][0], max(float(width), 0.0), min(float(missed), 0.99)))
+    return means
+
+
+def _doubt(blocks: list[_Block]) -> float:
+    """Three times this reaches past both ends of the bracket."""
+    return sum(width / 5 - np.log1p(-missed) / 2 for _, width, missed in _means(blocks))
+
+
+def _reading(view: View, about: Quantity) -> Part:
+    """A reading of `about` that is far sharper than nearly every posterior."""
+    scores = view.prior.draw(256, generator(0, "reading"))
+    spread = about(view.prior.theta(scores)).std(axis=0)
+    rough = View(view.prior, Part.reading(about, spread, spread))
+    stencil = rough.stencil(scores)
+    slopes = rough.tangents(centres(stencil), stencil)[1]
+    widths = np.linalg.norm(np.linalg.solve(_roots(view, scores).mT, slopes), axis=1)
+    # Where a quantity is flat, as a whole number is, any width below its steps will do.
+    least = np.quantile(np.where(widths > 0, widths.clip(max=1), 1), 0.02, axis=0)
+    return Part.reading(about, _SHARPNESS * least * spread, 0.1 * spread)
