@@ -99,7 +99,7 @@ class Pool:
             lost = proposals.retrace(truth, slice(searched), self._rng) == np.inf
             # The truth's own mode was added, and what it found is no longer missing.
             others = (softmax(log_weights, axis=1) * (draws.modes < searched)).sum(axis=1)
-            missed = lost * np.maximum(others, 0.1)
+            missed = np.where(own == np.inf, 1, lost * np.maximum(others, 0.1))
             own = np.where(own == np.inf, total - np.log(log_weights.shape[1]), own)
         value, width, effective, picks = self._average(log_weights, own)
         effective[value < -1e29] = 0

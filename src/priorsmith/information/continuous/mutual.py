@@ -185,7 +185,7 @@ def _means(blocks: list[_Block]) -> list[tuple[int, float, float]]:
 
 def _doubt(blocks: list[_Block]) -> float:
     """Three times this reaches past both ends of the bracket."""
-    return sum(width / 5 - np.log1p(-missed) / 2 for _, width, missed in _means(blocks))
+    return sum(width / 4 - 0.7 * np.log1p(-missed) for _, width, missed in _means(blocks))
 
 
 def _reading(view: View, about: Quantity) -> Part:

@@ -177,6 +177,8 @@ def _climb(view: View, data: list[Array], starts: Array) -> Array:
         curvature += np.eye(view.dimension) * (1 + 1e-13 * curvature)
         step = np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
         better = value > values[going]
+        if view.prior.space.constraint:
+            better &= view.prior.space.allowed(view.prior.theta(trial[going]))
         retreat = ~better & fallen[going]
         kept = going[better]
         best[kept], values[kept], ahead[kept] = trial[kept], value[better], step[better]

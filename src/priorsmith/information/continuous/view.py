@@ -41,7 +41,6 @@ class View:
         self.prior, self.parts = prior, parts
         self.dimension = prior.space.dimension
         pilot = prior.draw(16, generator(0, "pilot"))
-        self._stand_in = prior.theta(pilot[:1])
         self.steps = np.full(self.dimension, 1e-4)
         stencil = self.stencil(pilot)
         slopes = np.linalg.norm(self.tangents(centres(stencil), stencil)[1], axis=2)
@@ -49,15 +48,18 @@ class View:
         self.width = sum(part.shape[-1] for part in stencil)
 
     def outputs(self, scores: Array) -> list[Array]:
-        """(..., d) -> (..., w). One allowed point stands in for all that the constraint forbids."""
+        """(..., d) -> (..., w). A point that a constraint forbids goes to its edge."""
         theta = self.prior.theta(scores.reshape(-1, self.dimension))
-        theta = np.where(self.prior.space.allowed(theta)[:, None], theta, self._stand_in)
+        if constraint := self.prior.space.constraint:
+            theta = constraint.onto_edge(theta)
         return [part.forecast(theta).reshape(*scores.shape[:-1], -1) for part in self.parts]
 
     def stencil(self, scores: Array) -> list[Array]:
         """(n, d) -> (n, d + 1, w): the outputs at each point, then a step along each score."""
-        offsets = np.vstack([np.zeros(self.dimension), np.diag(self.steps)])
-        return self.outputs(scores[:, None] + offsets)
+        return self.outputs(self.stepped(scores))
+
+    def stepped(self, scores: Array) -> Array:
+        return scores[:, None] + np.vstack([np.zeros(self.dimension), np.diag(self.steps)])
 
     def embedded(self, base: list[Array], nearby: list[Array]) -> Array:
         """(n, w) and (n, s, w) -> (n, s, r), in Fisher's metric at `base`."""
