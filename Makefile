@@ -1,16 +1,18 @@
 PYTHON ?= python3
 CORES ?= 2
 DATA ?= data
+LOWEST ?= .venv-lowest
+PLAIN_TESTS := not slurm and not install and not conda
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: results test lint test-slurm test-install peers benchmark schema
+.PHONY: results test lint test-slurm test-install test-conda test-lowest peers benchmark schema
 
 results: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
 
 test: lint
-	$(BIN)/pytest -n $(CORES) --dist worksteal -m "not slurm and not install"
+	$(BIN)/pytest -n $(CORES) --dist worksteal -m "$(PLAIN_TESTS)"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -25,6 +27,20 @@ test-slurm: $(INSTALLED)
 # Installs the wheel, and the git URL, each into a new environment.
 test-install: $(INSTALLED)
 	$(BIN)/pytest -m install
+
+# Runs a study with --sdm conda, from the checkout and from a wheel. Needs `conda` on the PATH.
+test-conda: $(INSTALLED)
+	$(BIN)/pytest -m conda
+
+# The suite on the oldest release of each dependency that pyproject.toml allows.
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -n $(CORES) --dist worksteal -m "$(PLAIN_TESTS)" $(TESTS)
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python tests/lowest.py > $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/pip install --quiet -c $(LOWEST)/lowest.txt -e ".[test]"
+	touch $@
 
 # The other tools that benchmarks/ compares with.
 peers: $(INSTALLED)

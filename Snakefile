@@ -2,9 +2,10 @@
 
 import sys
 
-from priorsmith.pipeline.hooks import after_jobs, before_jobs, load_plan
+from priorsmith.pipeline.cluster import separate_groups
+from priorsmith.pipeline.conda import environment_file
+from priorsmith.pipeline.hooks import TIDIED, after_jobs, before_jobs, load_plan, wanted
 from priorsmith.pipeline.overview import write_overview
-from priorsmith.pipeline.plan import ROOT
 
 plan = load_plan(workflow)
 
@@ -37,11 +38,21 @@ localrules:
 rule all:
     default_target: True
     input:
-        targets,
+        lambda wildcards: wanted(workflow, targets),
+
+
+rule tidy_results:
+    """Starts a run when the only change is a section or study less: see `before_jobs`."""
+    localrule: True
+    output:
+        temp(touch(TIDIED)),
+
+
+separate_groups(workflow, plan)
 
 
 onstart:
-    before_jobs(workflow, plan)
+    before_jobs(workflow, plan, targets)
 
 
 onsuccess:

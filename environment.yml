@@ -3,14 +3,14 @@ name: priorsmith
 channels:
   - conda-forge
   - nodefaults
-dependencies:
+dependencies:  # pip sees to it that these meet the bounds in pyproject.toml
   - python=3.11
   - pip
-  - numpy>=2.0
-  - scipy>=1.15
-  - pandas>=2.2
-  - matplotlib-base>=3.8
-  - h5py>=3.10
+  - numpy
+  - scipy
+  - pandas
+  - matplotlib-base
+  - h5py
   - setuptools<81
   - pip:
       - torch==2.13.0

@@ -1,5 +1,5 @@
 # priorsmith --profile slurm --configfile study.yaml
-# To change it for your cluster, copy this folder and give its path to --profile.
+# `priorsmith profile` copies this to ./slurm, for you to change. That copy is then the one used.
 executor: slurm
 jobs: 100
 retries: 2  # each with twice the memory and time; finished simulations are kept
@@ -18,25 +18,48 @@ set-threads:
   learned_prior: 1
   learned_select: 1
 
+# Each rule has its own entry, so that a change to one leaves the others alone.
 set-resources:
-  simulate: &long
-    mem_mb: 4000 * 2 ** (attempt - 1)
-    runtime: 120 * 2 ** (attempt - 1)
-  learned_prior: *long
-  learned_select: *long
-  infer_train: &medium
+  infer_train:
+    # slurm_partition: my_gpu_partition
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 30 * 2 ** (attempt - 1)
-  infer_sample: *medium
-  prior_refine: *medium
-  prior_variant: *medium
-  prior_rivals: *medium
-  prior_channel: *medium
-  learned_samples: *medium
-  select_information: *medium
-  select_scores: *medium
+  simulate:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 120 * 2 ** (attempt - 1)
+  learned_prior:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 120 * 2 ** (attempt - 1)
+  learned_select:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 120 * 2 ** (attempt - 1)
+  infer_sample:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  prior_refine:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  prior_variant:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  prior_rivals:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  prior_channel:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  learned_samples:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  select_information:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  select_scores:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
 
 # Rules of one name that feed each other share one Slurm job, and one wait in the queue.
+# A rule that you give a partition or a GPU of its own leaves its group.
 groups:
   prior_grid: prior
   prior_iterate: prior

@@ -2,22 +2,26 @@
 
 import argparse
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, under
 
 USAGE = """priorsmith --cores N --configfile study.yaml [Snakemake's options]
        priorsmith check study.yaml
        priorsmith init [FOLDER]
+       priorsmith profile
        priorsmith schema"""
 HELP = """Runs the studies in a study file; with none, redraws the figures of the two sources.
 
 commands:
-  check   validate a study file, try its functions, and say what would run
-  init    write a small study that runs
-  schema  print the study file's JSON schema, for editors"""
+  check    validate a study file, show what it reads, and say what would run
+  init     write a small study that runs
+  profile  copy the Slurm profile to ./slurm, to change it for your cluster
+  schema   print the study file's JSON schema, for editors"""
 EPILOG = """Other options pass to Snakemake (see `snakemake --help`), among them:
   -n                   list the jobs without running them
   --report FILE.html   write one page with the results
@@ -48,11 +52,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
                 print(f"priorsmith {__version__}")
             case ["check", *files]:
-                _check([*files, *options.configfile])
+                _check([*files, *options.configfile], options.profile)
             case ["init", *folder] if len(folder) <= 1:
                 from priorsmith.pipeline.starter import write_starter
 
                 print(write_starter(*folder))
+            case ["profile"]:
+                _copy_profile()
             case ["schema"]:
                 from priorsmith.pipeline.schema import schema_text
 
@@ -63,19 +69,28 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(f"Error: {error}")
 
 
-def _check(files: list[str]) -> None:
+def _check(files: list[str], profile: str | None) -> None:
     from priorsmith.pipeline.check import check_studies
-    from priorsmith.pipeline.plan import ROOT, Plan, read_settings
+    from priorsmith.pipeline.cluster import without_gpus
+    from priorsmith.pipeline.hooks import warn_of_words
+    from priorsmith.pipeline.plan import Plan, read_settings
+    from priorsmith.study.preview import previews
 
     if not files:
         raise InputError("name the study file: priorsmith check study.yaml")
     plan = Plan(read_settings(files))
-    descriptions = check_studies(plan, plan.studies)
+    warn_of_words(files)
+    # Before any trial, since a table that was misunderstood is often why one fails.
+    for name, study in plan.settings.studies.items():
+        with under(f"study '{name}'"):
+            if lines := list(previews(study)):
+                print(f"{name} reads", *lines, sep="\n  ", flush=True)
+    descriptions = check_studies(without_gpus(plan) if profile else plan, plan.studies)
     for name, study in plan.settings.studies.items():
         print(f"{name}: {descriptions[name]}")
         for section in study.sections:
             print(f"  {section} -> results/{name}/{section}/")
-    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+    command = [sys.executable, "-P", "-m", "snakemake", *_workflow_options()]
     command += ["--dry-run", "--quiet", "rules", "--configfile", *files]
     planned = subprocess.run(command, capture_output=True, text=True, check=False)
     if planned.returncode:
@@ -85,7 +100,6 @@ def _check(files: list[str]) -> None:
 
 
 def _run_snakemake(arguments: list[str], files: list[str], profile: str | None) -> None:
-    from priorsmith.pipeline.plan import ROOT
     from priorsmith.settings.yaml_file import read_yaml
 
     for file in files:  # Snakemake's own message on faulty YAML names no line
@@ -96,11 +110,35 @@ def _run_snakemake(arguments: list[str], files: list[str], profile: str | None) 
         )
     command = ["--configfile", *files] if files else []
     if profile:
-        command += [
-            "--profile",
-            str(ROOT / "profiles" / profile) if profile == "slurm" else profile,
-        ]
+        command += ["--profile", _profile("slurm", "slurm") if profile == "slurm" else profile]
 
     from snakemake.cli import main as snakemake
 
-    snakemake([*command, "--snakefile", str(ROOT / "Snakefile"), *arguments])
+    snakemake([*command, *_workflow_options(), *arguments])
+
+
+def _workflow_options() -> list[str]:
+    """Left to itself, Snakemake takes any folder named `default` for a profile."""
+    from priorsmith.pipeline.plan import ROOT
+
+    defaults = _profile("profiles/default", "default")
+    return ["--workflow-profile", defaults, "--snakefile", str(ROOT / "Snakefile")]
+
+
+def _profile(own: str, shipped: str) -> str:
+    """The user's folder `own` if it holds a profile, and not just logs, say; or else ours."""
+    from priorsmith.pipeline.plan import ROOT
+
+    is_profile = any([*Path(own).glob("config*.yaml"), *Path(own).glob("profile*.yaml")])
+    return str(Path(own).resolve() if is_profile else ROOT / "profiles" / shipped)
+
+
+def _copy_profile() -> None:
+    from priorsmith.pipeline.plan import ROOT
+
+    copy = Path("slurm", "config.yaml")
+    if copy.exists():
+        raise InputError(f"{copy} exists already")
+    copy.parent.mkdir(exist_ok=True)
+    shutil.copyfile(ROOT / "profiles" / copy, copy)
+    print(f"Wrote {copy}. From this folder, --profile slurm now uses it.")

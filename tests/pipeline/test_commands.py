@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pipeline.project import PRIORSMITH, run
+from pipeline.project import PRIORSMITH, edit, run
 
 import priorsmith
 from priorsmith.core.imports import imported_names, own_files
@@ -69,3 +69,13 @@ def test_jobs_without_a_network_cannot_reach_torch(stage):
     }
     assert "numpy" in names
     assert not {"torch", "swyft"} & names
+
+
+def test_check_shows_what_it_read(project):
+    (project / "default").mkdir()
+    edit(project / "study.yaml", "{seconds: 0}", "{seconds: 0, noisy: no}")
+    edit(project / "counted.py", "seconds):", "seconds, noisy):")
+    printed = run(project, "check", "study.yaml")
+    assert "times.csv, lines 1 to 2, with no header\n    2 numbers: 0.5, 2\n" in printed
+    assert "under the header of line 1: t | signal\n    2 numbers: 0.5, 0.2\n" in printed
+    assert "line 18: `no` reaches your function as text" in printed

@@ -78,10 +78,28 @@ def emulator(tmp_path):
 
 def test_the_emulator_is_read_and_scaled_to_kelvin(emulator):
     folder, (kernel, bias, last, offset) = emulator
-    model = build(frequencies=1420.405751768 / np.array([26, 16]), emulator=str(folder))
+    model = build(
+        frequencies=1420.405751768 / np.array([26, 16]), emulator=str(folder), emulator_logs=[]
+    )
     inputs = np.array([[0.25] * 7 + [0.5], [0.25] * 7 + [0.25]])
     expected = (np.tanh(inputs @ kernel + bias) @ last + offset)[:, 0] * 70 + [-20, -10]
     np.testing.assert_allclose(model.predict(np.full((1, 7), 1.5))[0], expected / 1000)
+
+
+def test_only_logarithms_are_named_so(emulator):
+    folder = str(emulator[0])
+    with pytest.raises(InputError, match="`emulator_logs"):
+        build(emulator=folder)
+    names = build(emulator=folder, emulator_logs=["v_c"]).space.names
+    assert list(names[:3]) == ["f_star", "log_v_c", "f_x"]
+    np.savetxt(f"{folder}/data_mins.txt", [-4, 0.6, -6, 0.04, 1, 0.1, 10])
+    np.savetxt(f"{folder}/data_maxs.txt", [-0.3, 2, 3, 0.17, 1.5, 3, 50])
+    assert list(build(emulator=folder).space.names[:4]) == [
+        "log_f_star",
+        "log_v_c",
+        "log_f_x",
+        "tau",
+    ]
 
 
 def test_bad_arguments_are_refused_with_their_cause(emulator):
@@ -90,7 +108,7 @@ def test_bad_arguments_are_refused_with_their_cause(emulator):
         ({"trough": "flat"}, "did you mean 'flattened'"),
         ({"trough": "none"}, "foreground"),
         ({"sigma": 1, "hours": 1}, "either"),
-        ({"emulator": str(folder), "band": (10, 100)}, "MHz"),
+        ({"emulator": str(folder), "emulator_logs": [], "band": (10, 100)}, "MHz"),
         ({"emulator": str(folder / "absent")}, "github.com/htjb/globalemu"),
     ]:
         with pytest.raises(InputError, match=message):

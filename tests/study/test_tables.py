@@ -88,6 +88,13 @@ def test_any_numbers_come_back_exactly(saved, rows, separator, header):
     assert read_matrix(TableFile(file=saved(text))).tolist() == [list(row) for row in rows]
 
 
+def test_a_value_in_the_data_is_no_name_of_a_column(saved):
+    file = saved("t,y\n1,5\n3,6\n4,7\n")
+    for column, cause in [(3, "no column 3"), ("3", "unknown column '3'")]:
+        with pytest.raises(InputError, match=cause):
+            read_numbers(DataFile(file=file, column=column))
+
+
 def test_where_then_rows(saved):
     file = saved("Weight,y\n0,\n1,10\n1.0,20\n0,0\n1,30\n")
     assert read_numbers(DataFile(file=file, column="y", where={"weight": 1})).tolist() == [

@@ -1,4 +1,4 @@
-ENVIRONMENT = str(ROOT / "environment.yml")
+ENVIRONMENT = environment_file(workflow)
 HEADINGS = {
     "prior": "Optimal prior",
     "select": "Model selection",

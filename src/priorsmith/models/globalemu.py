@@ -1,16 +1,16 @@
 """A trained globalemu network (Bevins et al. 2021), evaluated without TensorFlow."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, unknown_name
 
 REST_FREQUENCY = 1420.405751768  # MHz
-# The network takes the first three as base-10 logarithms, and so do we.
-NAMES = ("log_f_star", "log_v_c", "log_f_x", "tau", "alpha", "nu_min", "r_mfp")
+NAMES = ("f_star", "v_c", "f_x", "tau", "alpha", "nu_min", "r_mfp")
 PUBLISHED = "the folder T_release of https://github.com/htjb/globalemu"
 _FILES = ("model.h5", "z.txt", "cdf.txt", "AFB.txt", "labels_stds.npy")
 _RANGES = ("data_mins.txt", "data_maxs.txt")
@@ -20,7 +20,7 @@ _BLOCK = 4096  # rows of hidden units at a time, so that they stay in the cache
 class GlobalEmu:
     """The signal in kelvin, (n, 7) -> (n, m), at m `frequencies` in MHz."""
 
-    def __init__(self, folder: str | Path, frequencies: Array) -> None:
+    def __init__(self, folder: str | Path, frequencies: Array, logs: Sequence[str] | None) -> None:
         folder = Path(folder)
         for name in _FILES + _RANGES:
             if not (folder / name).is_file():
@@ -29,6 +29,9 @@ class GlobalEmu:
         self._layers = _dense_layers(folder / "model.h5")
         if self._low.shape != (len(NAMES),) or len(self._layers[0][0]) != len(NAMES) + 1:
             raise InputError(f"`emulator`: {folder} must hold a network of seven parameters")
+        self._logs = self._usual_logs() if logs is None else list(logs)
+        for name in set(self._logs) - set(NAMES):
+            raise InputError(f"`emulator_logs`: {unknown_name('parameter', name, NAMES)}")
         trained = np.loadtxt(folder / "z.txt")
         redshifts = REST_FREQUENCY / frequencies - 1
         if redshifts.min() < trained[0] or redshifts.max() > trained[-1]:
@@ -42,8 +45,19 @@ class GlobalEmu:
 
     @property
     def parameters(self) -> dict[str, tuple[float, float]]:
-        """The ranges that the network was trained on."""
-        return dict(zip(NAMES, zip(self._low, self._high, strict=True), strict=True))
+        """The ranges that the network was trained on. What it takes as a logarithm, so do we."""
+        names = [f"log_{name}" if name in self._logs else name for name in NAMES]
+        return dict(zip(names, zip(self._low, self._high, strict=True), strict=True))
+
+    def _usual_logs(self) -> list[str]:
+        """globalemu does not record its `logs`. Its default shows in the ranges, though."""
+        (f_star, _, f_x, tau, _, nu_min, r_mfp), v_c = self._low, self._high[1]
+        if max(f_star, f_x) < 0 and v_c < 4 and min(tau, nu_min) > 0 and r_mfp > 3:
+            return list(NAMES[:3])
+        raise InputError(
+            "`emulator`: by its ranges, this network may not take the usual logarithms. List those "
+            "that it was trained on, as `emulator_logs: [f_star, v_c, f_x]` or `emulator_logs: []`"
+        )
 
     def __call__(self, theta: Array) -> Array:
         (kernel, bias), *later = self._layers

@@ -2,18 +2,20 @@
 
 import fcntl
 import json
-import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
 from priorsmith.core.errors import InputError
+from priorsmith.pipeline import cluster, results
 from priorsmith.pipeline.plan import Plan, read_settings
 from priorsmith.pipeline.process import exit_quickly
-from priorsmith.settings.yaml_file import unquoted
+from priorsmith.settings.yaml_file import switch_words, unquoted
 
 LOCK = Path(".snakemake", "priorsmith.lock")
+TIDIED = ".snakemake/priorsmith.tidied"
 _held_locks: list[IO[str]] = []
 
 
@@ -25,21 +27,29 @@ def load_plan(workflow: Any) -> Plan:
         plan = Plan(read_settings(workflow.overwrite_configfiles, overrides))
     except InputError as error:
         sys.exit(f"Error: {error}")
-    _outdate_unrecorded_results(plan)
+    # With targets of the user's choice, `wanted` is not called to distrust single files.
+    if workflow.is_main_process and workflow.dag_settings and not LOCK.exists():
+        workflow.dag_settings.forceall |= bool(workflow.dag_settings.targets)
     return plan
 
 
-def _outdate_unrecorded_results(plan: Plan) -> None:
-    """Without `.snakemake/`, nothing says what made the results, yet Snakemake would trust them."""
-    if not LOCK.exists():
-        for name in [*plan.settings.studies, "paper"]:
-            for path in Path("results", name).rglob("*"):
-                os.utime(path, (1, 1))
+def wanted(workflow: Any, targets: list[str]) -> list[str]:
+    """The inputs of the rule `all`. Snakemake asks for them before it judges any job."""
+    results.distrust_unrecorded(workflow, targets)
+    return [*targets, *[TIDIED] * results.record_is_behind(workflow, targets)]
 
 
-def before_jobs(workflow: Any, plan: Plan) -> None:
+def before_jobs(workflow: Any, plan: Plan, targets: list[str]) -> None:
     """Refuse a second run, or a faulty study, while earlier results are still untouched."""
     _lock_folder()
+    try:
+        if not workflow.local_exec:
+            plan = cluster.without_gpus(plan)
+        if workflow.executor_plugin.name == "slurm":
+            cluster.prepare_slurm(workflow)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    warn_of_words(workflow.overwrite_configfiles)
     waiting = {job.wildcards.get("study") for job in workflow.dag.needrun_jobs()}
     names = [name for name in plan.studies if name in waiting]
     request = json.dumps(
@@ -49,6 +59,17 @@ def before_jobs(workflow: Any, plan: Plan) -> None:
     command = [sys.executable, "-P", "-m", "priorsmith.pipeline.check"]
     if names and subprocess.run(command, input=request, text=True, check=False).returncode:
         sys.exit(1)
+    results.set_aside_outdated(workflow, targets)
+
+
+def warn_of_words(files: Iterable[str | Path]) -> None:
+    for file in files:
+        for line, word in switch_words(file):
+            print(
+                f"Warning: {file}, line {line}: `{word}` reaches your function as text, which "
+                f'Python takes for true. Write false for a switch, or "{word}" for the word.',
+                file=sys.stderr,
+            )
 
 
 def after_jobs(plan: Plan) -> None:

@@ -100,6 +100,19 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
     return content
 
 
+def switch_words(path: str | Path) -> list[tuple[int, str]]:
+    """Each bare `no` or `off` that is an argument, by line. In YAML 1.1 it meant false."""
+    pending, found = [(yaml.compose(read_text(path, MAX_BYTES), _Loader), False)], set()
+    while pending:
+        node, in_args = pending.pop()
+        if isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                pending.append((value, key.value == "args" or (in_args and key.value != "where")))
+        elif in_args and node.tag == "!unquoted" and node.value.lower() in ("no", "off"):
+            found.add((node.start_mark.line + 1, node.value))
+    return sorted(found)
+
+
 def _require_small(content: Any) -> None:
     """Aliases can make a short file stand for a huge, or endless, tree."""
     pending, count = [content], 0

@@ -71,6 +71,7 @@ def build(
     sigma: ArrayLike | None = None,
     hours: float | None = None,
     system_temperature: ArrayLike | None = None,
+    emulator_logs: list[str] | None = None,
 ) -> Model:
     """The spectrum at `frequencies`, or else at `channels` evenly spread over `band`.
 
@@ -79,7 +80,7 @@ def build(
     `system_temperature` or a power-law sky.
     """
     nu = _frequencies(frequencies, band, channels)
-    signal, parameters = _signal(trough, emulator, nu)
+    signal, parameters = _signal(trough, emulator, emulator_logs, nu)
     terms = foreground_terms(nu) if foreground else np.empty((0, len(nu)))
     if foreground:
         from scipy.stats import norm
@@ -103,11 +104,13 @@ def _frequencies(frequencies: ArrayLike | None, band: ArrayLike, channels: int) 
     return nu
 
 
-def _signal(trough: str, emulator: str | None, nu: Array) -> tuple[Signal | None, dict[str, Any]]:
+def _signal(
+    trough: str, emulator: str | None, logs: list[str] | None, nu: Array
+) -> tuple[Signal | None, dict[str, Any]]:
     if trough not in (*_TROUGHS, "none"):
         raise InputError(unknown_name("trough", trough, (*_TROUGHS, "none")))
     if emulator is not None:
-        network = GlobalEmu(emulator, nu)
+        network = GlobalEmu(emulator, nu, logs)
         return network, network.parameters
     if trough == "none":
         return None, {}

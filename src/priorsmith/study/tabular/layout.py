@@ -54,7 +54,8 @@ def find_layout(
     head = _Head(records, separator, form)
     if request.width > head.width:  # as `column: 450`, under `time,450,520`
         named = replace(request, names=[*request.names, str(request.width)])
-        request = named if head.named_header(named) else request
+        if (row := head.named_header(named)) and head.words(row):
+            request = named
     if head.given_header:
         header: Record | None = head.given_header
     else:
@@ -116,7 +117,10 @@ class _Head:
         named = [row for row in self.records if request.is_in(_without_lead(row, 0, request).cells)]
         above = [row for row in named if row.line <= self.model.line]
         return max(
-            above or [row for row in named if not row.marker][:1],
+            above
+            or [row for row in named if not row.marker and (self.words(row) or not self.numeric)][
+                :1
+            ],
             key=lambda row: (self._fits(row), not row.marker, not self._numbers(row), row.line),
             default=None,
         )
@@ -128,9 +132,9 @@ class _Head:
             return below[1]
         if not below:
             raise InputError("it has a header but no data")
-        if len(below) > 1 and self._words(below[0]) and not self._numbers(below[0]):
+        if len(below) > 1 and self.words(below[0]) and not self._numbers(below[0]):
             row = below[0]
-            if not any(map(stands_for_datum, self._words(row))):
+            if not any(map(stands_for_datum, self.words(row))):
                 raise InputError(
                     f"{row} is ambiguous: it may give units, or be data. Pass over it with "
                     f"`skip: [{row.line}]`, or if it is a missing datum, write NA"
@@ -151,7 +155,7 @@ class _Head:
         above = [row for row in self.rows if row.line < first.line]
         while above:
             row = above.pop()
-            if not self._words(row):
+            if not self.words(row):
                 # Above a title, or without a place for numbers, a short row is a title too.
                 adjacent = not any(row.line < other.line < first.line for other in self.rows)
                 if len(row.cells) > min(self.numeric) and (adjacent or self._fits(row)):
@@ -190,7 +194,7 @@ class _Head:
         self, row: Record, upper: Record | None, stated: int | None, first: Record
     ) -> bool:
         """Whether a row with words where numbers belong is data, and not the header."""
-        words, numbers = self._words(row), self._numbers(row)
+        words, numbers = self.words(row), self._numbers(row)
         if self._gives_units(row):
             return False
         slip = any(map(stands_for_datum, words))
@@ -222,7 +226,7 @@ class _Head:
         return narrow and self.separator == "," and all(map(is_integer, self._numbers(first)))
 
     def _gives_units(self, row: Record) -> bool:
-        words = self._words(row)
+        words = self.words(row)
         bracketed = len(set(words)) > 1 and all(
             word[0] + word[-1] in ("()", "[]") for word in words
         )
@@ -231,14 +235,14 @@ class _Head:
         )
 
     def _is_plain_header(self, row: Record) -> bool:
-        return self._fits(row) and bool(self._words(row)) and not self._numbers(row)
+        return self._fits(row) and bool(self.words(row)) and not self._numbers(row)
 
     def _fits(self, row: Record) -> bool:
         if self.separator == " ":
             return _without_lead(row, self.width, Request()).width == self.width
         return row.width > max(self.numeric, default=0)
 
-    def _words(self, row: Record) -> list[str]:
+    def words(self, row: Record) -> list[str]:
         return [cell for i, cell in enumerate(row.cells) if i in self.numeric and is_word(cell)]
 
     def _numbers(self, row: Record) -> list[str]:
