@@ -14,6 +14,8 @@ _HOMES = {
     "Space": "core.space",
     "Blocks": "models.blocks",
     "Noise": "models.noise.base",
+    "Laplace": "models.noise.laplace",
+    "LogLaplace": "models.noise.loglaplace",
     "LogNormal": "models.noise.lognormal",
     "NegativeBinomial": "models.noise.negative_binomial",
     "StudentT": "models.noise.student_t",

@@ -54,6 +54,13 @@ FAMILIES = {
     ),
     "only relative": (ps.Gaussian(relative=0.3), lambda y, s, c: stats.norm(y, 0.3 * y), None),
     "lognormal": (ps.LogNormal("s"), lambda y, s, c: stats.lognorm(s, scale=y), None),
+    "base 10": (
+        ps.LogNormal("s", base=10),
+        lambda y, s, c: stats.lognorm(s * np.log(10), 0, y),
+        None,
+    ),
+    "laplace": (ps.Laplace("s"), lambda y, s, c: stats.laplace(y, s), None),
+    "loglaplace": (ps.LogLaplace("s"), lambda y, s, c: stats.loglaplace(1 / s, scale=y), None),
     "known t": (ps.StudentT(0.5, 3), lambda y, s, c: stats.t(3, y, 0.5), None),
     "t": (ps.StudentT("s", degrees="a"), None, None),
     "counts": (ps.NegativeBinomial("c"), lambda y, s, c: negative_binomial(y, c), None),

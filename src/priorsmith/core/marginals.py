@@ -24,6 +24,7 @@ class Marginal(ABC):
     family = "other"  # scipy's name
     discrete = False
     circular = False
+    log_scaled = False  # whether searches move in the logarithm of its bounded range
     lower: Any
     upper: Any
 
@@ -76,7 +77,7 @@ class Flat(Marginal):
 
 
 class LogFlat(Marginal):
-    family = "loguniform"
+    family, log_scaled = "loguniform", True
 
     def __init__(self, lower: Any, upper: Any) -> None:
         self.numbers = self.lower, self.upper = lower, upper
@@ -190,6 +191,45 @@ class Frozen(Marginal):
         if (lost := ~np.isfinite(values)).any():  # a family that computes 1 - tail
             values[lost] = self.quantile(ndtr(scores[lost]))
         return values
+
+
+class Truncated(Marginal):
+    """A continuous `base` between two bounds, and normalised there."""
+
+    def __init__(self, base: Marginal, lower: float, upper: float, log_scaled: bool) -> None:
+        self._base, self.lower, self.upper = base, max(lower, base.lower), min(upper, base.upper)
+        self.log_scaled = log_scaled and self.lower > 0 and self.upper < np.inf
+        ends = np.array([self.lower, self.upper], dtype=float)
+        self._below, self._above = base.below(ends)[0], base.above(ends)[1]
+        self._share = float(self._between(*ends))
+        if not self._share > 0:
+            raise InputError(f"the distribution has no weight in [{lower:g}, {upper:g}]")
+
+    def _between(self, first: Any, last: Any) -> Array:
+        """The weight of `base`, counted from its nearer end."""
+        below, above = self._base.below, self._base.above
+        return np.where(below(first) < 0.5, below(last) - below(first), above(first) - above(last))
+
+    def _at(self, below: Array, above: Array) -> Array:
+        below, above = self._below + below * self._share, self._above + above * self._share
+        tail = ndtri(np.minimum(below, above))
+        scores = np.where(below < above, tail, -tail).clip(-FARTHEST_SCORE, FARTHEST_SCORE)
+        return self._base.from_scores(scores).clip(self.lower, self.upper)
+
+    def quantile(self, below: Array) -> Array:
+        return self._at(below, 1 - below)
+
+    def upper_quantile(self, above: Array) -> Array:
+        return self._at(1 - above, above)
+
+    def below(self, values: Array) -> Array:
+        return self._between(np.array(self.lower), values) / self._share
+
+    def above(self, values: Array) -> Array:
+        return self._between(values, np.array(self.upper)) / self._share
+
+    def log_density(self, values: Array) -> Array:
+        return self._base.log_density(values) - np.log(self._share)
 
 
 def marginal_of(name: str, entry: Any) -> Marginal:

@@ -55,7 +55,7 @@ class Space:
         self.upper: Array = np.array([marginal.upper for marginal in each], dtype=float)
         self.discrete: Array = np.array([marginal.discrete for marginal in each], dtype=bool)
         self.families = tuple(marginal.family for marginal in each)  # scipy's names
-        self.log_scaled = np.isin(self.families, "loguniform")
+        self.log_scaled = np.array([getattr(m, "log_scaled", False) for m in each], dtype=bool)
         self._batches = batched({i: m for i, m in enumerate(each) if not isinstance(m, Member)})
         self._joints = self._find_joints()
         self.populations = [

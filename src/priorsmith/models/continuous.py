@@ -1,5 +1,6 @@
 """What the continuous families share: g(x) = g(y) + width(y) × z, perhaps cut off below a limit."""
 
+import itertools
 import math
 from abc import abstractmethod
 from typing import Any
@@ -11,7 +12,7 @@ from scipy.special import log_ndtr
 from priorsmith.core.arrays import Array
 from priorsmith.models.noise.base import Noise, check_lengths, numbers
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(96)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 _STEP = 1e-5
 
 
@@ -148,10 +149,12 @@ def _fisher_factor(law: StandardNormal, cut: Array | None) -> Array:
     total = 0 if cut is None else products("log_below", np.sinh(start))
     # The nodes go first, in as many groups as keep the arrays small.
     shape = np.broadcast_shapes(start.shape, () if law.shape is None else law.shape.shape)
-    for group in np.array_split(np.arange(len(_NODES)), min(1 + math.prod(shape) // 2000, 96)):
+    groups = np.array_split(np.arange(len(_NODES)), min(1 + math.prod(shape) // 4000, len(_NODES)))
+    middle = np.maximum(start, 0)  # a law may have a kink at zero
+    for (first, last), group in itertools.product([(start, middle), (middle, top)], groups):
         nodes, weights = (part[group].reshape(-1, *[1] * len(shape)) for part in (_NODES, _WEIGHTS))
-        place = start + (top - start) * (nodes + 1) / 2
-        spacing = weights * (top - start) / 2 * np.cosh(place)
+        place = first + (last - first) * (nodes + 1) / 2
+        spacing = weights * (last - first) / 2 * np.cosh(place)
         total += (products("log_density", np.sinh(place)) * spacing[..., None, None]).sum(axis=0)
     identity = np.eye(np.shape(total)[-1])  # far below the limit, one direction alone is left
     return np.linalg.cholesky(total * (1 + 1e-10 * identity) + 1e-200 * identity)

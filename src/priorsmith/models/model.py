@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, finite_array, real_array
 from priorsmith.core.errors import InputError, under
+from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space, as_space
 from priorsmith.models.function import UserFunction
 from priorsmith.models.groups import Grouping, Layout, by_groups
@@ -17,12 +18,18 @@ from priorsmith.models.noise.base import Noise
 from priorsmith.models.simulator import Simulator
 from priorsmith.models.varying import bound
 
+_TRIES = 200  # draws of the prior, of which one must work
+
 
 class Model:
     """`predict(theta, **args)` maps (n, d) to (n, m); `noise` turns predictions into data.
 
     A number of the noise may be a parameter's name. `constraint`, `correlation` and `periodic`
     are those of `Space`. `groups` lets parameters vary by the levels of a column; see `Grouping`.
+
+    `computes` names positive numbers of the noise that `predict` returns after its predictions,
+    each with a typical value. If `may_fail`, a result that the noise cannot take, such as NaN,
+    is counted in `failures` and has zero likelihood.
     """
 
     def __init__(
@@ -37,7 +44,10 @@ class Model:
         correlation: ArrayLike | None = None,
         periodic: Iterable[str] | None = None,
         groups: Mapping[str, Mapping[str, Any]] | None = None,
+        computes: Mapping[str, float] | None = None,
+        may_fail: bool = False,
     ) -> None:
+        self.computes, self.may_fail = dict(computes or {}), may_fail
         self.space = as_space(
             parameters, constraint=constraint, correlation=correlation, periodic=periodic
         )
@@ -53,9 +63,10 @@ class Model:
         self.function, self.layout = function, layout
         self._predict = by_groups(function, layout) if layout else function
         by_row = self.grouping.names_by_row(layout) if self.grouping and layout else {}
-        self.noise = bound(self._given_noise, self.space, by_row)
-        self._noise_columns = [self.space.index(name) for name in self.noise.parameters]
-        self.calls = 0  # points predicted so far
+        self.noise = bound(self._given_noise, self.space, by_row, self.computes)
+        self._noise_columns = self._columns_of(self.noise)
+        self.calls = self.failures = 0  # points predicted so far, and those of them that failed
+        self._stand_in: tuple[Array, Array] | None = None
         self._outputs: int | None = None
 
     def __repr__(self) -> str:
@@ -65,20 +76,59 @@ class Model:
     def outputs(self) -> int:
         """m, the number of data."""
         if self._outputs is None:
-            return self.predict(self.space.typical[None]).shape[1]
+            return self.computed(self.space.typical[None]).shape[1] - len(self.computes)
         return self._outputs
 
     def predict(self, theta: Array) -> Array:
         """Predictions (n, m) at `theta` (n, d), refused where the noise cannot take them."""
-        return self._evaluate(np.asarray(theta, dtype=float))[:, : self._outputs]
+        return self._evaluate(np.asarray(theta, dtype=float))[0][:, : self._outputs]
 
     def forecast(self, theta: Array) -> Array:
         """(n, w): the predictions, then the noise's free numbers. This is what `noise` takes.
 
         A step across the edge of a constraint stops there, so the function is never called beyond.
+        Points that fail all get the forecast of one that works, and so add nothing new.
         """
+        return self.attempt(theta)[0]
+
+    def attempt(self, theta: Array) -> tuple[Array, Array]:
+        """`forecast`, and (n,) whether each point worked. A likelihood must heed that."""
         constraint = self.space.constraint
         return self._evaluate(constraint.onto_edge(theta) if constraint else theta)
+
+    def working(self, theta: Array) -> Array:
+        """`theta` (n, d), with each point that fails replaced by the one whose forecast it gets."""
+        if not self.may_fail or (worked := self.attempt(theta)[1]).all():
+            return theta
+        return np.where(worked[:, None], theta, self._find_stand_in()[0])
+
+    def computed(self, theta: Array) -> Array:
+        """(n, m + c): the predictions, then the numbers in `computes`. NaN where a point fails."""
+        results = self._predict(theta)
+        self.calls += len(theta)
+        outputs = results.shape[1] - len(self.computes)
+        if self._outputs is None:
+            self.noise.check_outputs(outputs)
+            self._outputs = outputs
+        if outputs != self._outputs:
+            raise InputError(
+                f"{self.function.name} returned shape {results.shape}; earlier calls lead to "
+                f"expect {(len(theta), self._outputs + len(self.computes))}"
+            )
+        valid = self.noise.accepts(self._joined(results, theta, self._noise_columns))
+        if self.computes:
+            valid &= ((results[:, outputs:] > 0) & (results[:, outputs:] < np.inf)).all(axis=1)
+        if valid.all():
+            return results
+        if not self.may_fail:
+            row = int(np.argmin(valid))
+            raise InputError(
+                f"{self.function.name} must return {self.noise.expects}, but at "
+                f"{self.space.describe(theta[row])} it returned "
+                f"{np.array2string(results[row], threshold=8, precision=6)}"
+            )
+        self.failures += int((~valid).sum())
+        return np.where(valid[:, None], results, np.nan)
 
     def predict_at(self, theta: Array, **changes: Any) -> tuple[Array, Array | None]:
         """Predictions (n, k) with some arguments replaced, and each one's group if there are any.
@@ -87,6 +137,7 @@ class Model:
         """
         function, layout = self._changed(changes)
         predictions = (by_groups(function, layout) if layout else function)(theta)
+        predictions = predictions[:, : predictions.shape[1] - len(self.computes)]
         return predictions, layout.labels if layout else None
 
     def with_args(self, **changes: Any) -> "Model":
@@ -98,8 +149,8 @@ class Model:
     def derived(
         self, predict: Callable[[Array], Array], space: Space, noise: Noise, layout: Layout | None
     ) -> "Model":
-        """A model whose function calls this one, and so costs as much."""
-        model = Model(predict, space, noise)
+        """A model whose function calls this one's `computed`, and so costs as much."""
+        model = Model(predict, space, noise, computes=self.computes, may_fail=self.may_fail)
         model.costly, model.layout = self.costly, layout
         return model
 
@@ -114,7 +165,7 @@ class Model:
             raise InputError("all of the observation's data are missing")
 
         def present(theta: Array) -> Array:
-            return self.predict(theta)[:, kept]
+            return self.computed(theta)[:, np.append(kept, np.ones(len(self.computes), bool))]
 
         layout = self.layout and self.layout.rows(kept)
         model = self.derived(present, self.space, self.noise.part(kept), layout)
@@ -129,34 +180,43 @@ class Model:
         return self.noise.recorded(data)
 
     def log_likelihood(self, observation: ArrayLike, theta: Array) -> Array:
-        """The normalised log p(x | theta), (m,) and (n, d) -> (n,); -inf outside a constraint."""
+        """The normalised log p(x | theta), (m,) and (n, d) -> (n,).
+
+        It is -inf outside a constraint, and at a point that fails.
+        """
         data = real_array(observation, "the observation")
         if data.ndim == 1 and np.isnan(data).any():
             model, data = self.observed(data)
             return model.log_likelihood(data, theta)
         theta = np.asarray(theta, dtype=float)
         if not self.space.constraint:
-            return self.noise.log_likelihood(data, self._evaluate(theta))
+            return self._log_likelihood(data, theta)
         values, allowed = np.full(len(theta), -np.inf), self.space.allowed(theta)
         if allowed.any():
             rows = data[allowed] if data.shape[:-1] == allowed.shape else data
-            values[allowed] = self.noise.log_likelihood(rows, self._evaluate(theta[allowed]))
+            values[allowed] = self._log_likelihood(rows, theta[allowed])
         return values
 
     def as_simulator(self) -> Simulator:
         """The same model with its likelihood hidden."""
         return Simulator(self._draw, self.space)
 
+    def _log_likelihood(self, data: Array, theta: Array) -> Array:
+        forecasts, worked = self._evaluate(theta)
+        values = self.noise.log_likelihood(data, forecasts)
+        return values if worked.all() else np.where(worked, values, -np.inf)
+
     def _check_separable(self, part: Noise, kept: Array) -> None:
         """A user's family may link its outputs, and cutting its lists then gives no marginal."""
         if not self.noise.assumes_independence:
             return
-        theta, rest = self.space.typical[None], self.noise.part(~kept)
-        forecast = self.forecast(theta)
+        theta, rest = self.working(self.space.typical[None]), self.noise.part(~kept)
+        results = self.computed(theta)
+        forecast = self.noise.clean(self._joined(results, theta, self._noise_columns))
         data = self.noise.sample(forecast.repeat(4, axis=0), np.random.default_rng(0))
         total = self.noise.log_likelihood(data, forecast)
         for noise, rows in ((part, kept), (rest, ~kept)):
-            numbers = theta[:, [self.space.index(name) for name in noise.parameters]]
+            numbers = self._joined(results, theta, self._columns_of(noise))[:, len(kept) :]
             own = np.hstack([forecast[:, : len(kept)][:, rows], numbers])
             total = total - noise.log_likelihood(data[:, rows], own)
         if np.abs(total).max() > 1e-6:
@@ -166,7 +226,9 @@ class Model:
             )
 
     def _draw(self, theta: Array, rng: np.random.Generator) -> Array:
-        return self.noise.sample(self.forecast(theta), rng)
+        forecasts, worked = self.attempt(theta)
+        data = self.noise.sample(forecasts, rng)
+        return data if worked.all() else np.where(worked[:, None], data, np.nan)
 
     def _changed(self, changes: Mapping[str, Any]) -> tuple[UserFunction, Layout | None]:
         changes = {  # a typed list of text takes the place of a column
@@ -178,29 +240,40 @@ class Model:
             layout, args = self.grouping.relaid(layout, self.function.args, changes)
         return replace(self.function, args=args), layout
 
-    def _evaluate(self, theta: Array) -> Array:
-        predictions = self._predict(theta)
-        self.calls += len(theta)
-        if self._outputs is None:
-            self.noise.check_outputs(predictions.shape[1])
-            self._outputs = predictions.shape[1]
-        if predictions.shape[1] != self._outputs:
-            raise InputError(
-                f"{self.function.name} returned shape {predictions.shape}; "
-                f"earlier calls lead to expect {(len(theta), self._outputs)}"
-            )
-        forecasts = predictions
-        if self._noise_columns:
-            forecasts = np.concatenate([predictions, theta[:, self._noise_columns]], axis=1)
-        valid = self.noise.accepts(forecasts)
-        if not valid.all():
-            row = int(np.argmin(valid))
-            raise InputError(
-                f"{self.function.name} must return {self.noise.expects}, but at "
-                f"{self.space.describe(theta[row])} it returned "
-                f"{np.array2string(predictions[row], threshold=8, precision=6)}"
-            )
-        return self.noise.clean(forecasts)
+    def _columns_of(self, noise: Noise) -> list[int]:
+        """Where the free numbers of `noise` stand, among the computed ones and then theta's."""
+        places = {name: i for i, name in enumerate([*self.computes, *self.space.names])}
+        return [places[name] for name in noise.parameters]
+
+    def _joined(self, results: Array, theta: Array, columns: list[int]) -> Array:
+        """The predictions among `results`, then a noise's numbers from its `columns`."""
+        if not (columns or self.computes):
+            return results
+        numbers = np.hstack([results[:, self._outputs :], theta]) if self.computes else theta
+        return np.concatenate([results[:, : self._outputs], numbers[:, columns]], axis=1)
+
+    def _evaluate(self, theta: Array) -> tuple[Array, Array]:
+        results = self.computed(theta)
+        worked = ~np.isnan(results[:, 0])
+        forecasts = self._joined(results, theta, self._noise_columns)
+        if self.may_fail and not worked.all():
+            forecasts = np.where(worked[:, None], forecasts, self._find_stand_in()[1])
+        return self.noise.clean(forecasts), worked
+
+    def _find_stand_in(self) -> tuple[Array, Array]:
+        """A point (1, d) that works, and its forecast: the same whatever was asked before."""
+        if self._stand_in is None:
+            draws = self.space.sample(_TRIES, generator(0, "stand-in"))
+            for point in np.vstack([self.space.typical, draws])[:, None]:
+                if not np.isnan(results := self.computed(point)).any():
+                    self._stand_in = point, self._joined(results, point, self._noise_columns)
+                    break
+            else:
+                raise InputError(
+                    f"{self.function.name} failed at all of {_TRIES} draws of the prior, such as "
+                    f"{self.space.describe(point[0])}"
+                )
+        return self._stand_in
 
 
 def checked_length(observation: ArrayLike, outputs: int) -> Array:

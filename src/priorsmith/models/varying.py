@@ -1,5 +1,6 @@
 """Noise whose numbers are parameters of the model."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,17 @@ from priorsmith.models.noise.base import TINY, Noise, texts
 _EXTREME = 6.0  # normal scores at which an unbounded prior is tried
 
 
-def bound(noise: Noise, space: Space, by_row: dict[str, list[str]]) -> Noise:
-    """`noise`, with the parameters that it names. `by_row` says which stand for one that varies."""
+def bound(
+    noise: Noise, space: Space, by_row: dict[str, list[str]], computed: Mapping[str, float]
+) -> Noise:
+    """`noise`, with the parameters that it names. `by_row` says which stand for one that varies.
+
+    It may also name the numbers that the model computes, which are given with typical values.
+    """
     if isinstance(noise, Blocks):
-        return Blocks(
-            [
-                (bound(block, space, {name: rows[part] for name, rows in by_row.items()}), size)
-                for (block, size), part in zip(noise.blocks, noise.slices, strict=True)
-            ]
-        )
+        parts = ({name: rows[part] for name, rows in by_row.items()} for part in noise.slices)
+        pairs = zip(noise.blocks, parts, strict=True)
+        return Blocks([(bound(block, space, own, computed), size) for (block, size), own in pairs])
     varying = noise if isinstance(noise, Varying) else None
     family, given = (varying.family, varying.given) if varying else (type(noise), noise.arguments)
     if not any(map(texts, given.values())):
@@ -34,20 +37,28 @@ def bound(noise: Noise, space: Space, by_row: dict[str, list[str]]) -> Noise:
             return by_row[value]
         return [by_row[entry][i] if entry in by_row else entry for i, entry in enumerate(value)]
 
-    return with_parameters(family, {key: in_rows(value) for key, value in given.items()}, space)
+    arguments = {key: in_rows(value) for key, value in given.items()}
+    return with_parameters(family, arguments, space, computed)
 
 
-def with_parameters(family: type[Noise], arguments: dict[str, Any], space: Space) -> Noise:
+def with_parameters(
+    family: type[Noise],
+    arguments: dict[str, Any],
+    space: Space,
+    computed: Mapping[str, float] | None = None,
+) -> Noise:
     """`family(**arguments)`, where text in `arguments` may name parameters of `space`."""
     named = [text for value in arguments.values() for text in texts(value)]
+    spans = {name: np.array([TINY, usual, 1 / TINY]) for name, usual in (computed or {}).items()}
+    known = {*space.names, *spans}
     if family.built_in():  # a user's own family may take text for other ends
         for text in named:
-            if text not in space.names:
+            if text not in known:
                 raise InputError(unknown_name("parameter", text, space.names))
-    if not set(named) & set(space.names):
+    if not set(named) & known:
         return family(**arguments)
     ranges = space.from_scores(np.outer([-_EXTREME, 0, _EXTREME], np.ones(space.dimension)))
-    return Varying(family, arguments, dict(zip(space.names, ranges.T, strict=True)))
+    return Varying(family, arguments, spans | dict(zip(space.names, ranges.T, strict=True)))
 
 
 class Varying(Noise):
@@ -153,8 +164,8 @@ class Varying(Noise):
     def _locate(self, value: Any) -> tuple[Array, Array]:
         """An argument's constants, and each entry's place among `parameters` or else -1."""
         entries = np.array(value, dtype=object)
-        places = [self.parameters.index(e) if e in self.parameters else -1 for e in entries.flat]
-        columns = np.reshape(places, entries.shape)
+        places = {name: i for i, name in enumerate(self.parameters)}
+        columns = np.reshape([places.get(entry, -1) for entry in entries.flat], entries.shape)
         try:
             return np.where(columns < 0, entries, 0).astype(float), columns
         except ValueError as error:

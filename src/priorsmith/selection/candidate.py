@@ -123,7 +123,7 @@ class Restriction:
             return model
 
         def restricted(free: Array) -> Array:
-            return model.predict(self.expand(free))
+            return model.computed(self.expand(free))
 
         layout = model.layout and replace(model.layout, columns=self._columns[model.layout.columns])
         return model.derived(restricted, self.space, model.noise.substituted(self._renamed), layout)

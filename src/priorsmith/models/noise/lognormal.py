@@ -1,5 +1,7 @@
 """Log-normal noise: errors that multiply."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,14 +13,18 @@ from priorsmith.models.noise.base import check_lengths, positive
 
 
 class LogNormal(Continuous):
-    """log x is normal about log y, with standard deviation `sigma`."""
+    """log x is normal about log y, with standard deviation `sigma`, in logarithms to `base`."""
 
     expects = "finite numbers that are not negative"
 
-    def __init__(self, sigma: ArrayLike, detection_limit: ArrayLike | None = None) -> None:
+    def __init__(
+        self, sigma: ArrayLike, detection_limit: ArrayLike | None = None, base: float = math.e
+    ) -> None:
         super().__init__(detection_limit)
-        self.sigma = positive(sigma, "sigma")
-        self.normal = self.limit is None
+        if isinstance(base, str) or np.ndim(base) or not 1 < base < math.inf:
+            raise InputError("`base` must be one number above 1")
+        self.sigma = positive(sigma, "sigma") * math.log(base)
+        self.normal = self.limit is None and self.law is Continuous.law
         if self.limit is not None and (self.limit <= 0).any():
             raise InputError("`detection_limit` must be above zero for lognormal noise")
 
