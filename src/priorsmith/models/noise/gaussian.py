@@ -97,6 +97,15 @@ class Gaussian(Continuous):
         return logs.sum(axis=-1) * (outputs // logs.shape[-1])
 
     def log_likelihood_table(self, data: Array, predictions: Array) -> Array:
+        if self.limit is None and not self.normal:
+            weights = self.width(predictions) ** -2.0
+            squares = weights * predictions**2
+            if squares.max() < 1e7:  # or rounding would spoil the expanded square
+                constants = (squares + np.log(2 * np.pi / weights)).sum(axis=1, keepdims=True)
+                table = (
+                    np.hstack([weights * predictions, -weights / 2]) @ np.hstack([data, data**2]).T
+                )
+                return (table - constants / 2).clip(min=-1e30)
         if not self.normal:
             return super().log_likelihood_table(data, predictions)
         from scipy.spatial.distance import cdist
