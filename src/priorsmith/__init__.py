@@ -20,6 +20,7 @@ _HOMES = {
     "NegativeBinomial": "models.noise.negative_binomial",
     "StudentT": "models.noise.student_t",
     "measured_prior": "learned.samples",
+    "Likelihood": "models.likelihood",
     "Model": "models.model",
     "Binomial": "models.noise.binomial",
     "Gaussian": "models.noise.gaussian",

@@ -3,6 +3,7 @@ from priorsmith.core.points import WeightedPoints as WeightedPoints
 from priorsmith.core.space import Space as Space
 from priorsmith.learned.samples import measured_prior as measured_prior
 from priorsmith.models.blocks import Blocks as Blocks
+from priorsmith.models.likelihood import Likelihood as Likelihood
 from priorsmith.models.model import Model as Model
 from priorsmith.models.noise.base import Noise as Noise
 from priorsmith.models.noise.binomial import Binomial as Binomial

@@ -9,7 +9,7 @@ from scipy import stats
 from priorsmith.core.errors import InputError, LimitError
 from priorsmith.core.space import Space
 from priorsmith.nested.importance import refine
-from priorsmith.nested.mixture import fit_mixture
+from priorsmith.nested.mixture import coordinates, fit_mixture
 from priorsmith.nested.sampler import Start, nested_sample, sample_above
 
 
@@ -129,7 +129,7 @@ def test_a_constant_factor_moves_only_the_evidence(seed, offset):
 @pytest.mark.parametrize("degrees", [None, 5])
 def test_a_mixtures_draws_follow_its_density(probit, degrees):
     rng = np.random.default_rng(0)
-    mixture = fit_mixture(rng.beta(0.5, 0.5, (600, 2)), probit)
+    mixture = fit_mixture(coordinates(rng.beta(0.5, 0.5, (600, 2)), probit), probit)
     mixture = mixture.with_tails(degrees) if degrees else mixture
     cube_volume = np.exp(mixture.log_excess(mixture.draw(100_000, rng))).mean()
     assert cube_volume == pytest.approx(1, abs=0.02)
@@ -144,3 +144,32 @@ def test_bad_likelihoods_and_sizes_are_refused():
         nested_sample(correlated(10), 10, live_points=20)
     with pytest.raises(LimitError):
         nested_sample(correlated(1), 1000)
+
+
+def in_order(unit):
+    return (np.diff(unit, axis=1) > 0).all(axis=1)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_huge_penalty_counts_as_zero_likelihood(seed):
+    run = nested_sample(lambda unit: np.where(in_order(unit), 0.0, -1e300), 8, seed=seed)
+    assert run.log_evidence == pytest.approx(-np.log(40_320), abs=3 * run.log_evidence_error)
+    assert run.log_evidence_error < 0.25
+
+
+def test_a_sloping_penalty_keeps_its_volume_in_anesthetic():
+    def sloping(unit):
+        return np.where(unit.sum(axis=1) < 0.3, -unit[:, 0], -1e100 * unit.sum(axis=1))
+
+    run = nested_sample(sloping, 3)
+    assert run.to_anesthetic().logZ() == pytest.approx(run.log_evidence, abs=0.03)
+
+
+def test_weights_add_up_to_one_however_large_the_log_likelihood():
+    def offset(unit):
+        return correlated(2)(unit) - 3e11
+
+    run = nested_sample(offset, 2)
+    assert [run.weights.sum(), refine(offset, run).weights.sum()] == pytest.approx(
+        [1, 1], abs=1e-12
+    )

@@ -1,18 +1,63 @@
 """Importance sampling after a nested run: a sharper log Z and many more posterior samples."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.logs import normalised
 from priorsmith.core.seeds import generator
 from priorsmith.nested.mixture import Mixture, best_mixture
 from priorsmith.nested.run import NestedRun
 from priorsmith.nested.walk import CountedLikelihood, LogLikelihood
 
-BATCH = 4000
 DRAWS_PER_SAMPLE = 40  # give up on a proposal that is less efficient than this
+PRECISION = 0.01  # in log Z, sought for up to a quarter as many draws
+LARGEST_BATCH = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """`points` (n, d) from a mixture and in its coordinates, their log-likelihoods and weights."""
+
+    points: Array
+    values: Array
+    log_weights: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def weights(self) -> Array:
+        return normalised(self.log_weights)[0]
+
+    @cached_property
+    def log_evidence(self) -> float:
+        return normalised(self.log_weights)[1] - float(np.log(len(self)))
+
+    @property
+    def effective_sample_size(self) -> float:
+        return float(self.weights.sum() / (self.weights @ self.weights + 1e-300))
+
+    @property
+    def efficiency(self) -> float:
+        return self.effective_sample_size / len(self)
+
+    def shares(self, log_weights: Array) -> Array:
+        """The share of the sum that other points would have, up to one."""
+        return np.exp((log_weights - self.log_evidence - np.log(len(self))).clip(max=0))
+
+    def error(self, held_out: Array) -> float:
+        """The relative error of Z, given the log weights of other points from the posterior.
+
+        Σ share² and the posterior mean of the share both estimate the variance plus 1/draws. Points
+        that would outweigh the whole sum stand for mass that was missed, which is a bias.
+        """
+        shares = self.shares(held_out)
+        missed = shares >= 1
+        squares = max(self.weights @ self.weights, np.where(missed, 0, shares).mean())
+        return float(np.sqrt(max(squares - 1 / len(self), 0) + missed.mean() ** 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,17 +132,20 @@ def importance_sample(
     if len(held_out) < dimension + 4:
         return None
     mixture = best_mixture(run.points[fitted], run.points[held_out]).with_tails(dimension + 4)
-    unit, values, log_weights, draws = _draw(likelihood, mixture, effective_samples, rng)
-    log_total = float(logsumexp(log_weights))
-    if log_total == -np.inf:
+    draws = draw_until(lambda p: likelihood(mixture.to_cube(p)), mixture, effective_samples, rng)
+    if draws.log_evidence == -np.inf:
         return None
-    shares = np.exp(log_weights - log_total)
-    log_held_out = run.log_likelihoods[held_out] - log_total
-    log_held_out += mixture.log_excess(mixture.from_cube(run.points[held_out]))
-    error = _error(shares, np.exp(log_held_out.clip(max=0)), draws)
-    method, calls = "nested and importance sampling", likelihood.evaluations
+    excess = mixture.log_excess(mixture.from_cube(run.points[held_out]))
+    kept = np.isfinite(draws.log_weights)
     return Refined(
-        unit, values, shares, log_total - np.log(draws), error, method, calls, (), mixture
+        mixture.to_cube(draws.points[kept]),
+        draws.values[kept],
+        draws.weights[kept],
+        draws.log_evidence,
+        draws.error(run.log_likelihoods[held_out] + excess),
+        "nested and importance sampling",
+        likelihood.evaluations,
+        proposal=mixture,
     )
 
 
@@ -106,33 +154,38 @@ def _cap(weights: Array) -> float:
     return float(np.quantile(weights, 0.98, weights=weights, method="inverted_cdf"))
 
 
-def _draw(
-    likelihood: LogLikelihood, mixture: Mixture, wanted: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array, int]:
-    """The draws inside the cube, their log-likelihoods and log weights, and the number drawn."""
-    batches: list[tuple[Array, Array, Array]] = []
-    log_sum = log_squares = -np.inf
-    while len(batches) * BATCH < DRAWS_PER_SAMPLE * wanted:
-        points = mixture.draw(BATCH, rng)
-        excess = mixture.log_excess(points)
-        unit = mixture.to_cube(points[np.isfinite(excess)])
-        values = likelihood(unit)
-        log_weights = values + excess[np.isfinite(excess)]
-        batches.append((unit, values, log_weights))
-        log_sum = np.logaddexp(log_sum, logsumexp(log_weights))
-        log_squares = np.logaddexp(log_squares, logsumexp(2 * log_weights))
-        if 2 * log_sum >= log_squares + np.log(wanted) > -np.inf:
+def draw(
+    log_likelihood: LogLikelihood, mixture: Mixture, count: int, rng: np.random.Generator
+) -> Draws:
+    """`log_likelihood` takes the mixture's coordinates, and is not called outside the prior."""
+    points = mixture.draw(count, rng)
+    excess, values = mixture.log_excess(points), np.full(count, -np.inf)
+    inside = np.isfinite(excess)
+    values[inside] = log_likelihood(points[inside])
+    return Draws(points, values, values + excess)
+
+
+def draw_until(
+    log_likelihood: LogLikelihood,
+    mixture: Mixture,
+    wanted: int,
+    rng: np.random.Generator,
+    draws: Draws | None = None,
+    hopeless: float = 0.0,
+) -> Draws:
+    """Add to `draws` until `wanted` are effective, or their efficiency falls below `hopeless`."""
+    draws = draws or draw(log_likelihood, mixture, wanted, rng)
+    most = DRAWS_PER_SAMPLE * wanted
+    while len(draws) < most and draws.efficiency >= hopeless:
+        cost = 1 / max(draws.efficiency, 1e-9)
+        needed = max(wanted * cost, min((cost - 1) / PRECISION**2, most / 4))
+        if len(draws) >= needed:
             break
-    unit, values, log_weights = map(np.concatenate, zip(*batches, strict=True))
-    return unit, values, log_weights, len(batches) * BATCH
-
-
-def _error(shares: Array, held_out: Array, draws: int) -> float:
-    """The relative error of Z, from the share of it that each draw or held-out point would have.
-
-    Σ share² and the posterior mean of the share both estimate the variance plus 1/draws. Held-out
-    points that would outweigh the whole sum stand for mass that was missed, which is a bias.
-    """
-    missed = held_out >= 1
-    variance = max((shares**2).sum(), np.where(missed, 0, held_out).mean()) - 1 / draws
-    return float(np.sqrt(max(variance, 0) + missed.mean() ** 2))
+        count = int(min(1.04 * needed - len(draws) + 50, 4 * len(draws), LARGEST_BATCH))
+        more = draw(log_likelihood, mixture, count, rng)
+        draws = Draws(
+            np.vstack([draws.points, more.points]),
+            np.append(draws.values, more.values),
+            np.append(draws.log_weights, more.log_weights),
+        )
+    return draws

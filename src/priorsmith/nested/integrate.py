@@ -31,6 +31,7 @@ def integrate(
     *,
     known: Array | None = None,
     live_points: int | None = None,
+    effective_samples: int = 4000,
     seed: int = 0,
 ) -> Refined:
     """log ∫ L over the unit cube, and the posterior. `known` (k, d) are maxima of L.
@@ -39,14 +40,12 @@ def integrate(
     `known` can check that, a small run is tried first.
     """
     likelihood = CountedLikelihood(log_likelihood)
-    if dimension == 0:
-        value = likelihood(np.empty((1, 0)))
-        return Refined(np.empty((1, 0)), value, np.ones(1), float(value[0]), 0.0, "exact", 1)
     peaks = np.empty((0, dimension)) if known is None else known.clip(EDGE, 1 - EDGE)
     heights = likelihood(peaks)
 
     def attempt(count: int, memory: float = MEMORY) -> Refined:
-        result = _all_modes(likelihood, peaks, heights, count, memory, child_seed(seed, count))
+        own = child_seed(seed, count)
+        result = _all_modes(likelihood, peaks, heights, count, memory, own, effective_samples)
         return replace(result, evaluations=likelihood.evaluations)
 
     count = max(live_points or default_live_points(dimension), fewest_live_points(dimension))
@@ -69,6 +68,7 @@ def _all_modes(
     count: int,
     memory: float,
     seed: int,
+    wanted: int,
 ) -> Refined:
     """One refined run, plus the modes around any `peaks` too narrow for it to have met."""
     dimension, peak = peaks.shape[1], heights.max(initial=-np.inf)
@@ -78,14 +78,14 @@ def _all_modes(
     contour = run.log_likelihoods[-1]
     missed = heights > out_of_reach(contour, dimension)
     if not missed.any():
-        return refine(likelihood, run, seed=seed)
+        return refine(likelihood, run, seed=seed, effective_samples=wanted)
 
     def part(above: bool) -> LogLikelihood:
         return lambda unit: np.where(((v := likelihood(unit)) > contour) == above, v, -np.inf)
 
     start = Start(_spread_out(likelihood, peaks[missed], contour, count, seed), contour, 0.0)
     inner = nested_sample(likelihood, dimension, seed=seed, live_points=count, start=start)
-    high = importance_sample(part(True), inner, seed)  # it needs no volume, which is not known
+    high = importance_sample(part(True), inner, seed, wanted)  # it needs no volume
     low = refine(part(False), run, seed=seed)
     if high is None:
         return low

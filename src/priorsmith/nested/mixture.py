@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import gammaln, ndtr, ndtri
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.logs import log_sum_exp
 
 MAX_COMPONENTS = 100
 SPLIT_COST = 4.0  # nats that a split must gain, for having been chosen among many
@@ -29,13 +30,16 @@ class Mixture:
     degrees: float | None = None
 
     def from_cube(self, unit: Array) -> Array:
-        return _coordinates(unit, self.probit)
+        return coordinates(unit, self.probit)
 
     def to_cube(self, points: Array) -> Array:
         return ndtr(points).clip(EDGE, 1 - EDGE) if self.probit else points
 
     def with_tails(self, degrees: float) -> "Mixture":
         return replace(self, degrees=degrees)
+
+    def widened(self, factor: float) -> "Mixture":
+        return replace(self, factors=self.factors * factor, whiteners=self.whiteners / factor)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         components = rng.choice(len(self.weights), count, p=self.weights)
@@ -70,17 +74,25 @@ class Mixture:
     def log_excess(self, points: Array, log_components: Array | None = None) -> Array:
         """(n,) the log of the cube's uniform density over the mixture's; -inf outside the cube."""
         terms = self.log_components(points) if log_components is None else log_components
-        top = terms.max(axis=0)
-        log_density = top + np.log(np.exp(np.maximum(terms - top, -50)).sum(axis=0))
+        log_density = log_sum_exp(terms)
         if self.probit:
             squares = np.einsum("ni,ni->n", points, points)
             return -0.5 * (squares + points.shape[1] * np.log(2 * np.pi)) - log_density
         return np.where(((points > 0) & (points < 1)).all(axis=1), -log_density, -np.inf)
 
 
-def fit_mixture(unit: Array, probit: bool) -> Mixture:
-    """Fit points (n, d) by splitting them in two, again and again, while that predicts better."""
-    points = _coordinates(unit, probit)
+def blended(parts: list[tuple[float, Mixture]]) -> Mixture:
+    """One mixture of several in the same coordinates, in proportion to their shares."""
+    weights = np.concatenate([share * part.weights for share, part in parts])
+    means, factors, whiteners = (
+        np.concatenate([getattr(part, name) for _, part in parts])
+        for name in ("means", "factors", "whiteners")
+    )
+    return Mixture(weights / weights.sum(), means, factors, whiteners, parts[0][1].probit)
+
+
+def fit_mixture(points: Array, probit: bool) -> Mixture:
+    """Fit (n, d) points, in the mixture's coordinates, by halving while that predicts better."""
     fewest = max(points.shape[1] + 6, len(points) // MAX_COMPONENTS)
     clusters = _partition(points, _score(points), fewest)[1]
     mixture = _from_clusters(clusters, probit)
@@ -94,11 +106,11 @@ def fit_mixture(unit: Array, probit: bool) -> Mixture:
 
 def best_mixture(unit: Array, held_out: Array) -> Mixture:
     """The fit, in the cube or in probits, that gives the `held_out` points more density."""
-    fits = [fit_mixture(unit, probit) for probit in (False, True)]
+    fits = [fit_mixture(coordinates(unit, probit), probit) for probit in (False, True)]
     return min(fits, key=lambda fit: fit.log_excess(fit.from_cube(held_out)).mean())
 
 
-def _coordinates(unit: Array, probit: bool) -> Array:
+def coordinates(unit: Array, probit: bool) -> Array:
     inside = unit.clip(EDGE, 1 - EDGE)
     return ndtri(inside) if probit else inside
 

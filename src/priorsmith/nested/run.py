@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import anesthetic
     import pandas as pd
 
-_ANESTHETIC_ZERO = -1e29  # anesthetic drops points at -inf, and their volume with them
+_PENALTY = -1e28  # anesthetic drops points below -1e30, and their volume with them
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +63,9 @@ class NestedRun:
         points = self.points if space is None else space.from_unit(self.points)
         names = [f"u{i + 1}" for i in range(points.shape[1])] if space is None else space.names
         return pd.DataFrame(points, columns=list(names)).assign(
-            logL=self.log_likelihoods.clip(min=_ANESTHETIC_ZERO),
+            logL=_squeezed(self.log_likelihoods),
             logL_birth=np.where(
-                self.birth_contours == _LOWEST, _ANESTHETIC_ZERO, self.birth_contours
+                self.birth_contours == -np.inf, -np.inf, _squeezed(self.birth_contours)
             ),
         )
 
@@ -79,6 +79,12 @@ class NestedRun:
 
 # The contour of points drawn wherever L > 0. A contour of -inf is the whole prior.
 _LOWEST = float(np.finfo(float).min)
+
+
+def _squeezed(values: Array) -> Array:
+    """Log-likelihoods below `_PENALTY` brought within ten times it, in the same order."""
+    ratios = values.clip(_LOWEST, _PENALTY) / _PENALTY
+    return np.where(values < _PENALTY, _PENALTY * (1 + np.log(ratios) / 100), values)
 
 
 def birth_contour(threshold: float) -> float:
@@ -102,7 +108,8 @@ def weigh(values: Array, live_counts: Array) -> tuple[Array, Array, float, float
     Each shrinkage has a log-variance of 1/n², and scales the evidence that lies above its contour.
     """
     log_volumes, enclosed = shell_volumes(live_counts)
-    log_evidence = float(logsumexp(log_volumes + values))
-    log_weights = log_volumes + values - log_evidence
-    above = 1 - np.cumsum(np.exp(log_weights)) - np.exp(enclosed + values - log_evidence)
+    heights = values - values[-1]  # large values would round the volumes away
+    log_total = float(logsumexp(log_volumes + heights))
+    log_weights, log_evidence = log_volumes + heights - log_total, float(values[-1] + log_total)
+    above = 1 - np.cumsum(np.exp(log_weights)) - np.exp(enclosed + heights - log_total)
     return log_volumes, log_weights, log_evidence, float(np.linalg.norm(above / live_counts))

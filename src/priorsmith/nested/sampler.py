@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, require_within
+from priorsmith.core.logs import log_sum_exp
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.nested.run import NestedRun, birth_contour, shell_volumes, weigh
@@ -16,6 +16,8 @@ MAX_DIMENSION = 200
 MAX_ITERATIONS = 5000  # about 2,000 nats of compression
 MAX_SEARCHED = 10_000_000  # numbers drawn in search of a point with any likelihood
 PLATEAU_GROWTH = 32  # how far the live points may multiply to measure what rises from a plateau
+PENALTY = -1e4  # a plateau this low is taken to mark where the likelihood is zero
+FEWEST_RISEN = 25  # points above it, which measure the rest of the prior to a fifth
 POORLY_MIXED = 0.3
 UNREACHED = "the nested sampler never reached the known peak, so log Z may be too low"
 
@@ -106,7 +108,7 @@ def nested_sample(
             dead.append(live[:dying])
             counts.append(len(live) - np.arange(dying))
             shells, enclosed = shell_volumes(counts[-1], log_volume)
-            log_evidence = np.logaddexp(log_evidence, logsumexp(shells + dead[-1].values))
+            log_evidence = np.logaddexp(log_evidence, log_sum_exp(shells + dead[-1].values))
             contour, log_volume = birth_contour(dead[-1].values[-1]), enclosed[-1]
             live = live[dying:]
             bar.update()
@@ -150,9 +152,11 @@ def _replenish(live: _Points, contour: float, count: int, walker: Walker) -> _Po
     if len(live) < count:
         live = _merge(live, _draw(live, contour, count - len(live), walker))
     while (survivors := len(live) - _dying(live, count)) < count // 3:
-        if live.values[-1] == -np.inf:
+        if contour == -np.inf and live.values[0] < PENALTY and survivors < FEWEST_RISEN:
             if live.unit.size > MAX_SEARCHED:
-                raise InputError(f"the likelihood is zero at all of {len(live):,} prior draws")
+                if live.values[-1] == -np.inf:
+                    raise InputError(f"the likelihood is zero at all of {len(live):,} prior draws")
+                break
         elif len(live) >= count * (PLATEAU_GROWTH if survivors or contour == -np.inf else 2):
             break
         live = _merge(live, _draw(live, contour, len(live), walker))
@@ -182,6 +186,11 @@ def _finish(
         )
     if peak > out_of_reach(dead.values[-1], dead.unit.shape[1]):
         warnings.append(UNREACHED)
+    if dead.values[0] == dead.values[-1] < PENALTY:
+        warnings.append(
+            f"the log-likelihood is {dead.values[0]:g} at all of {len(dead):,} points, so a small "
+            "region where it is higher may have been missed"
+        )
     if len(counts) > MAX_ITERATIONS:
         warnings.append(f"nested sampling stopped at its limit of {MAX_ITERATIONS} contours")
     error *= np.sqrt((1 + memory) / (1 - memory))  # correlated points count for fewer

@@ -6,7 +6,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
-from priorsmith.nested.mixture import Mixture, best_mixture, fit_mixture
+from priorsmith.nested.mixture import Mixture, best_mixture, coordinates, fit_mixture
 
 LogLikelihood = Callable[[Array], Array]
 
@@ -70,7 +70,13 @@ class Walker:
         starts, fitted = np.array_split(order, 2)
         mixture = self._proposal(live[fitted[:MAX_FITTED]], live[starts])
         starts = np.resize(starts, count)
-        chains = _Chains(self.log_likelihood, mixture, live[starts], values[starts], threshold)
+        chains = Chains(
+            lambda points: self.log_likelihood(mixture.to_cube(points)),
+            mixture,
+            mixture.from_cube(live[starts]),
+            values[starts],
+            threshold,
+        )
         for _ in range(MAX_SWEEPS):
             self._sweep(chains)
             if chains.memory.mean() < self._wanted_memory:
@@ -82,12 +88,12 @@ class Walker:
         if len(fitted) < 2:  # nothing shows the contour's shape; short steps must find it
             fitted = self.rng.random((100 + fitted.shape[1], fitted.shape[1]))
         if len(self.memories) % 4:
-            return fit_mixture(fitted, self._probit)
+            return fit_mixture(coordinates(fitted, self._probit), self._probit)
         mixture = best_mixture(fitted, held_out)
         self._probit = mixture.probit
         return mixture
 
-    def _sweep(self, chains: "_Chains") -> None:
+    def _sweep(self, chains: "Chains") -> None:
         """Jumps while they are often accepted, and mostly steps when they are not."""
         if self._jump_acceptance > 0.03:
             needed = np.log(chains.memory.mean() / self._wanted_memory) / self._jump_acceptance
@@ -100,25 +106,28 @@ class Walker:
             self._step_size = min(1.0, self._step_size * np.exp(acceptance - STEP_ACCEPTANCE))
 
 
-class _Chains:
-    """Chains in a mixture's coordinates. `memory` is each one's squared tie to its start."""
+class Chains:
+    """Chains in a mixture's coordinates, on the prior above `threshold` or else the posterior.
+
+    `memory` is each one's squared tie to its start.
+    """
 
     def __init__(
         self,
         log_likelihood: LogLikelihood,
         mixture: Mixture,
-        unit: Array,
+        points: Array,
         values: Array,
-        threshold: float,
+        threshold: float | None = None,
     ) -> None:
         self.log_likelihood = log_likelihood
         self.mixture = mixture
         self.threshold = threshold
-        self.points = mixture.from_cube(unit)
+        self.points = points
         self.values = values
         self.terms = mixture.log_components(self.points)
         self.excess = mixture.log_excess(self.points, self.terms)
-        self.memory = np.ones(len(unit))
+        self.memory = np.ones(len(points))
 
     def jump(self, repeats: int, rng: np.random.Generator) -> float:
         """Several independence moves for each chain, in one call; returns their acceptance."""
@@ -127,11 +136,10 @@ class _Chains:
         terms = self.mixture.log_components(proposed)
         excess = self.mixture.log_excess(proposed, terms)
         values = self._evaluate(proposed, np.isfinite(excess))
-        bids = excess + rng.standard_exponential(len(excess))
-        bids[values <= self.threshold] = -np.inf
+        bids = excess + self._heights(values) + rng.standard_exponential(len(excess))
         accepted = 0
         for rows in np.arange(len(proposed)).reshape(repeats, count):
-            moved = bids[rows] > self.excess
+            moved = bids[rows] > self.excess + self._heights(self.values)
             taken = rows[moved]
             self._move(moved, proposed[taken], values[taken], terms[:, taken], excess[taken])
             self.memory[moved] = 0
@@ -149,15 +157,31 @@ class _Chains:
         proposed += beta * self.mixture.offsets(components, rng)
         terms = self.mixture.log_components(proposed)
         excess = self.mixture.log_excess(proposed, terms)
-        values = self._evaluate(proposed, excess + rng.standard_exponential(count) > self.excess)
-        moved = values > self.threshold
+        margin = excess + rng.standard_exponential(count) - self.excess
+        values = self._evaluate(proposed, margin > (-np.inf if self.threshold is None else 0))
+        moved = margin + self._heights(values) > self._heights(self.values)
         self._move(moved, proposed[moved], values[moved], terms[:, moved], excess[moved])
         self.memory[moved] *= 1 - beta[moved, 0] ** 2
         return float(moved.mean())
 
+    def redraw(self, rng: np.random.Generator) -> None:
+        """One score from its prior: this finds the regions where a parameter has no effect."""
+        count, dimension = self.points.shape
+        proposed = self.points.copy()
+        proposed[np.arange(count), rng.integers(dimension, size=count)] = rng.standard_normal(count)
+        values = self.log_likelihood(proposed)
+        moved = self._heights(values) + rng.standard_exponential(count) > self._heights(self.values)
+        terms = self.mixture.log_components(proposed[moved])
+        excess = self.mixture.log_excess(proposed[moved], terms)
+        self._move(moved, proposed[moved], values[moved], terms, excess)
+
+    def _heights(self, values: Array) -> Array:
+        """The log of the target's density over the prior's."""
+        return values if self.threshold is None else np.where(values > self.threshold, 0, -np.inf)
+
     def _evaluate(self, points: Array, wanted: Array) -> Array:
         values = np.full(len(points), -np.inf)
-        values[wanted] = self.log_likelihood(self.mixture.to_cube(points[wanted]))
+        values[wanted] = self.log_likelihood(points[wanted])
         return values
 
     def _move(

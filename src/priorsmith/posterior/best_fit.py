@@ -9,23 +9,27 @@ from numpy.typing import ArrayLike
 from priorsmith.core.arrays import Array
 from priorsmith.core.results import Tabular
 from priorsmith.core.seeds import generator
-from priorsmith.core.space import Space
-from priorsmith.models.fit import BLOCK, local_fits
-from priorsmith.models.model import Model
-from priorsmith.priors.continuous.support import guided_fits
-from priorsmith.priors.guide import guide
-from priorsmith.settings.select import SelectSettings
+from priorsmith.models.fit import require_continuous
+from priorsmith.models.likelihood import Fittable, Likelihood
+from priorsmith.posterior.checks import check_fit
+from priorsmith.posterior.climbs import explore, log_likelihoods, polish
+from priorsmith.posterior.starts import chosen_starts, scattered
+from priorsmith.settings.fit import SearchSettings
 
-SCREENED = 32  # points that are looked at for each start
-SAME_FIT = 1e-4  # in log-likelihood
-NEARLY_AS_HIGH = 5.0
+SCREENED = 32  # points that are looked at for each start, in the first rounds
+SAME_FIT, SAME_ROUGH_FIT = 1e-4, 0.02  # in log-likelihood
 MAX_ROUNDS = 4
-DEFAULT_STARTS = SelectSettings.model_fields["starts"].default
+SETTLING_SHARE = 0.04  # of the starts; if fewer reach the best fit, it may have unseen equals
+DEFAULT_STARTS = SearchSettings.model_fields["starts"].default
+_POLISHED = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Fit(Tabular):
-    """The most likely `point` (d,), and how it meets the observation."""
+    """The most likely `point` (d,), and how it meets the observation.
+
+    A bare log-likelihood has no data, and so no residuals.
+    """
 
     names: tuple[str, ...]
     point: Array
@@ -35,94 +39,119 @@ class Fit(Tabular):
     residual_sum_of_squares: float  # in the data's own units
     found_by: int = 1  # how many starts of the search ended as high
     warnings: tuple[str, ...] = ()
-    rivals: Array | None = None  # (k, d) where other starts ended nearly as high
+    rivals: Array | None = None  # (k, d) where all the starts ended, the best first
+    settled: bool = True  # whether the search leaves no reason to look for other modes
 
     def __repr__(self) -> str:
         values = ", ".join(f"{n}={v:.6g}" for n, v in zip(self.names, self.point, strict=True))
+        if not len(self.residuals):
+            return f"Fit({values}; log L = {self.log_likelihood:.6g})"
         return f"Fit({values}; χ² = {self.chi_squared:.6g} for {len(self.residuals)} data)"
 
     @property
     def chi_squared(self) -> float:
         """For counts, the deviance."""
-        return float(self.residuals @ self.residuals)
+        return float(self.residuals @ self.residuals) if len(self.residuals) else np.nan
 
     def to_columns(self) -> dict[str, Any]:
         return {"parameter": self.names, "value": self.point}
 
 
 def best_fit(
-    model: Model, observation: ArrayLike, *, starts: int = DEFAULT_STARTS, seed: int = 0
+    model: Fittable,
+    observation: ArrayLike | None,
+    *,
+    starts: int = DEFAULT_STARTS,
+    seed: int = 0,
+    warm: Array | None = None,
 ) -> Fit:
-    """Climb from `starts` points, and from as many again until three climbs reach the best."""
-    data = model.checked_observation(observation)
-    rng = generator(seed, "fit")
-    points, values = np.empty((0, model.space.dimension)), np.empty(0)
-    for _ in range(MAX_ROUNDS):
-        leader = points[values.argmax()] if len(values) else None
-        climbed = _climb(model, data, _starts(guide(model), data, starts, leader, rng))
-        points, values = np.vstack([points, climbed[0]]), np.append(values, climbed[1])
-        found_by = int((values >= values.max() - SAME_FIT).sum())
-        if found_by >= 3 and leader is not None:
+    """Climb from `starts` points and any `warm` ones (k, d), in rounds, until the best is sure.
+
+    One round does if most of it ends at one point inside the bounds, and that fits the data. Later
+    rounds go where the predictions move, and screen ever more points.
+    """
+    model, data = model.observed(observation)  # type: ignore[arg-type]
+    space, rng = model.space, generator(seed, "fit")
+    require_continuous(space)
+    same = SAME_ROUGH_FIT if isinstance(model, Likelihood) else SAME_FIT
+    generous = (np.isfinite(space.upper - space.lower) & ~space.log_scaled).any()
+    points, merits = np.empty((0, space.dimension)), np.empty(0)
+    fits = True
+    for number in range(MAX_ROUNDS):
+        size = SCREENED * starts * (1 if model.costly else 4 ** max(number - 1, 0))
+        pool = scattered(model, size, number > 1 or (number > 0 and (generous or not fits)), rng)
+        chosen = chosen_starts(model, data, pool, starts, points[0] if number else None, rng)
+        if warm is not None and not number:
+            chosen = np.vstack([warm.clip(space.lower, space.upper), chosen])
+        ends, reached = explore(model, data, chosen)
+        points, merits = np.vstack([points, ends]), np.append(merits, reached)
+        order = np.argsort(-merits, kind="stable")
+        points, merits = points[order], merits[order]
+        best = merits >= merits[0] - same
+        fits = _describes(model, data, points[0])
+        common = best.sum() >= max(3, SETTLING_SHARE * len(best))
+        if (common and number) or (fits and _unanimous(model, points, best)):
             break
-    lone = f"only one of {len(values)} starts reached the best fit, so a better one may exist"
-    warnings = (f"{lone}; raise `starts`",) if found_by == 1 else ()
-    fit = fit_at(model, data, points[values.argmax()])
-    rivals = points[values >= values.max() - NEARLY_AS_HIGH]
-    return replace(fit, found_by=found_by, warnings=warnings, rivals=rivals)
+    lone = f"only one of {len(best)} starts reached the best fit, so a better one may exist"
+    warnings = (f"{lone}; raise `starts`",) if best.sum() == 1 else ()
+    fit = fit_at(model, data, points[0])
+    fit = replace(fit, found_by=int(best.sum()), rivals=points, settled=bool(common and fits))
+    if isinstance(model, Likelihood) or not space.bounded:
+        distinct = np.flatnonzero(np.diff(merits.clip(min=-1e300), prepend=np.inf) < -same)
+        heights = log_likelihoods(model, data, points[distinct])
+        near = distinct[np.argsort(-heights)[: min((heights > heights.max() - 5).sum(), _POLISHED)]]
+        if len(near):
+            polished, values = polish(model, data, points[near])
+            fit = _moved(fit, model, data, polished[values.argmax()])
+    return replace(fit, warnings=warnings)
 
 
-def fit_at(model: Model, data: Array, point: Array) -> Fit:
-    prediction = model.predict(point[None])[0]
-    expected = model.noise.mean(prediction)
+def corrected(fit: Fit, model: Fittable, data: Array, starts: Array) -> Fit:
+    """`fit`, or a better one that is reached from `starts` which another search has found."""
+    points, values = polish(model, data, starts)
+    rivals = fit.point[None] if fit.rivals is None else fit.rivals
+    if not values.max() > fit.log_likelihood + SAME_ROUGH_FIT:
+        better = values.max() > fit.log_likelihood
+        fit = _moved(fit, model, data, points[values.argmax()]) if better else fit
+        return replace(fit, rivals=np.vstack([rivals, points]))
+    order = np.argsort(-values)
+    fit = replace(fit, found_by=1, warnings=(), rivals=np.vstack([points[order], rivals]))
+    return replace(_moved(fit, model, data, points[order[0]]), settled=False)
+
+
+def fit_at(model: Fittable, data: Array, point: Array) -> Fit:
+    if isinstance(model, Likelihood):
+        value = float(model.log_likelihood(data, point[None])[0])
+        return Fit(model.space.names, point, value, data, data, np.nan)
+    forecast = model.forecast(point[None])[0]
+    expected = model.noise.mean(forecast)
     return Fit(
         model.space.names,
         point,
-        float(model.noise.log_likelihood(data, prediction)),
+        float(model.noise.log_likelihood(data, forecast)),
         expected,
-        model.noise.residuals(data, prediction),
+        model.noise.residuals(data, forecast),
         float(((data - expected) ** 2).sum()),
     )
 
 
-def log_likelihoods(model: Model, data: Array, theta: Array) -> Array:
-    """`model.log_likelihood` in blocks, so that long data stay in the cache."""
-    blocks = np.array_split(theta, min(-(-10 * len(theta) * model.outputs // BLOCK), len(theta)))
-    return np.concatenate([model.log_likelihood(data, block) for block in blocks])
+def _moved(fit: Fit, model: Fittable, data: Array, point: Array) -> Fit:
+    """`fit`'s story of its search, at another point."""
+    story = {key: getattr(fit, key) for key in ("found_by", "warnings", "rivals", "settled")}
+    return replace(fit_at(model, data, point), **story)
 
 
-def _climb(model: Model, data: Array, starts: Array) -> tuple[Array, Array]:
-    """A short climb for all, then a long one for the best quarter."""
-    points, values = guided_fits(model, data, starts, 1e-5, 40)
-    best = np.argsort(-values)[: max(len(starts) // 4, 1)]
-    points[best], values[best] = local_fits(
-        model, data, points[best], tolerance=1e-9, iterations=400
-    )
-    return points, values
+def _describes(model: Fittable, data: Array, point: Array) -> bool:
+    """Whether nothing in the residuals at `point` hints at a better fit."""
+    if isinstance(model, Likelihood):
+        return bool(model.log_likelihood(data, point[None])[0] > -np.inf)
+    return not check_fit(model, data, point, len(point)).failures.keys() - {"too_close"}
 
 
-def _starts(
-    model: Model, data: Array, count: int, leader: Array | None, rng: np.random.Generator
-) -> Array:
-    """The most likely of many points, and others taken blind.
-
-    Once there is a `leader`, the blind ones keep most of its values: a fit often has all but one
-    component right.
-    """
-    pool = _scatter(model.space, SCREENED * count, rng)
-    likely = pool[np.argsort(-log_likelihoods(model, data, pool))[: (count + 1) // 2]]
-    blind = pool[: count // 2]
-    if leader is not None:
-        blind = np.where(rng.random(blind.shape) < 0.6, leader, blind)
-    return np.vstack([likely, blind])
-
-
-def _scatter(space: Space, count: int, rng: np.random.Generator) -> Array:
-    """Prior draws, of which half are pulled toward zero by up to four decades.
-
-    Ranges such as [0, 10] for a rate of 0.01 are common, and flat draws would all miss it.
-    """
-    theta = space.sample(count, rng)
-    anchor = np.clip(0, space.lower, space.upper)
-    decades = rng.uniform(0, 4, theta.shape) * (rng.random(theta.shape) < 0.7)
-    decades[::2] = 0
-    return anchor + (theta - anchor) * 10.0**-decades
+def _unanimous(model: Fittable, points: Array, best: Array) -> bool:
+    """Whether many searches ended at the same place, and not on a plateau or a bound."""
+    space, ends = model.space, points[best]
+    inside = ((ends[0] > space.lower) & (ends[0] < space.upper)).all()
+    scale = np.abs(ends[0]) + 0.01 * (space.upper - space.lower).clip(max=1)
+    together = (np.abs(ends - ends[0]) <= 0.05 * scale).all(axis=1)
+    return bool(inside and together.sum() >= max(len(points) / 3, 3) and together.mean() > 0.9)

@@ -1,10 +1,8 @@
 """Model selection: each candidate's evidence, NML and BIC for one observation."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
@@ -12,9 +10,10 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.progress import progress
 from priorsmith.models.model import Model
-from priorsmith.posterior.best_fit import Fit, best_fit, fit_at, log_likelihoods
+from priorsmith.posterior.best_fit import Fit, best_fit, fit_at
 from priorsmith.posterior.checks import check_fit
-from priorsmith.posterior.evidence import evidence
+from priorsmith.posterior.climbs import log_likelihoods
+from priorsmith.posterior.fit import best_and_evidence
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.assess import Assessed, Assessment, Candidates, assess
 from priorsmith.selection.candidate import naming
@@ -85,23 +84,13 @@ def _confront(
         values = log_likelihoods(model, model.checked_observation(data), entry.atoms.points)
         total = Estimate(float(logsumexp(values, b=entry.atoms.weights)), 0.0, "exact sum")
         return fit_at(model, data, entry.atoms.points[values.argmax()]), total, ()
-    fit = None
-    if not model.space.discrete.any():
-        fit = best_fit(model, data, starts=settings.starts, seed=seed)
-    notes = fit.warnings if fit else ()
     if not entry.has_prior:
-        return fit, entry.information, notes
-    if fit and fit.log_likelihood == -np.inf:
-        return fit, Estimate(-math.inf, 0.0, "no point can give these data"), ()
-    found = evidence(
-        model,
-        data,
-        log_volume=entry.log_volume,
-        peaks=fit.rivals if fit else None,
-        live_points=settings.live_points,
-        seed=seed,
-    )
-    return fit, found.log_evidence, notes + found.warnings
+        if model.space.discrete.any():
+            return None, entry.information, ()
+        fit = best_fit(model, data, starts=settings.starts, seed=seed)
+        return fit, entry.information, fit.warnings
+    fit, found = best_and_evidence(model, data, settings, seed, log_volume=entry.log_volume)
+    return fit, found.log_evidence, (fit.warnings if fit else ()) + found.warnings
 
 
 def _penalised(entry: Assessed, fit: Fit | None, bic_m: float) -> dict[str, Estimate]:

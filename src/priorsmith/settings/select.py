@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from priorsmith.settings.base import Count, Number, Positive, Settings
 from priorsmith.settings.data import Observation
+from priorsmith.settings.fit import SearchSettings
 from priorsmith.settings.model import ModelSettings
 
 MAX_CANDIDATES = 200
@@ -45,7 +46,7 @@ class PlotSettings(Settings):
     y_label: str = "data"
 
 
-class SelectSettings(Settings):
+class SelectSettings(SearchSettings):
     """Score and compare candidate models."""
 
     candidates: dict[str, CandidateSettings] = Field(
@@ -60,15 +61,6 @@ class SelectSettings(Settings):
     )
     bic_m: Positive | None = Field(
         None, description="The m of BIC's d log m. By default, the number of data."
-    )
-    live_points: Count | None = Field(
-        None,
-        ge=50,
-        le=100_000,
-        description="Live points of the first nested run; more are used if it leaves doubt.",
-    )
-    starts: Count = Field(
-        64, le=10_000, description="Starting points of the search for each best fit."
     )
     maps: bool = Field(True, description="Whether to map the preferred candidate over the data.")
     plot: PlotSettings = Field(PlotSettings(), description="The axes of the figure of the fits.")
