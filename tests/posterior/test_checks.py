@@ -40,8 +40,8 @@ def test_each_fault_is_named(spoil, fault):
 
 def test_as_many_parameters_as_data_may_fit_exactly():
     replicated = np.random.default_rng(0).standard_normal((500, 6))
-    assert not check_residuals(np.zeros(6), replicated, fitted=6).failures
-    assert "too_close" in check_residuals(np.zeros(6), replicated, fitted=2).failures
+    assert not check_residuals(np.full(6, 0.002), replicated, fitted=6).failures
+    assert "too_close" in check_residuals(np.full(6, 0.002), replicated, fitted=2).failures
 
 
 def test_open_and_piled_parameters_are_named():

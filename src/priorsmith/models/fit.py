@@ -96,28 +96,33 @@ class _LeastSquares:
     def __init__(self, model: Model, axes: _Axes, data: Array) -> None:
         self.model, self.axes, self.data = model, axes, data
 
-    def _look(self, points: Array) -> tuple[Array, Array]:
-        """(..., d) -> the forecasts, and the tethered parameters' scores."""
+    def _look(self, points: Array) -> tuple[Array, Array, Array]:
+        """(..., d) -> the forecasts, the tethered parameters' scores, and (..., 1) what failed."""
         theta = self.axes.to_theta(points.reshape(-1, points.shape[-1]))
-        tethered = self.axes.tethered
+        tethered, shape = self.axes.tethered, points.shape[:-1]
         scores = self.model.space.to_scores(theta)[:, tethered] if tethered.any() else theta[:, :0]
-        shape = points.shape[:-1]
-        forecasts = self.model.forecast(theta).reshape(*shape, -1)
-        return forecasts, scores.reshape(*shape, scores.shape[1])
+        forecasts, worked = self.model.attempt(theta)
+        scores = scores.reshape(*shape, scores.shape[1])
+        return forecasts.reshape(*shape, -1), scores, ~worked.reshape(*shape, 1)
+
+    def _residuals(self, data: Array, points: Array) -> tuple[Array, Array]:
+        forecasts, scores, failed = self._look(points)
+        residuals = self.model.noise.residuals(data, forecasts).clip(-_HUGE, _HUGE)
+        return np.concatenate([residuals, scores], axis=-1) if scores.size else residuals, failed
 
     def state(self, rows: Array, points: Array) -> Array:
-        """(n, ..., d) -> (n, ..., r): what a climb must remember of a point."""
-        forecasts, scores = self._look(points)
-        data = self.data[rows] if points.ndim == 2 else self.data[rows, None]
-        residuals = self.model.noise.residuals(data, forecasts).clip(-_HUGE, _HUGE)
-        return np.concatenate([residuals, scores], axis=-1) if scores.size else residuals
+        """(n, d) -> (n, r): what a climb must remember of a point."""
+        residuals, failed = self._residuals(self.data[rows], points)
+        return np.where(failed, _HUGE, residuals) if failed.any() else residuals
 
     def gain(self, before: Array, after: Array) -> Array:
         return np.vecdot(before - after, before + after)
 
     def changes(self, rows: Array, states: Array, nearby: Array) -> Array:
         """(n, s, c) from `states` to the points `nearby` (n, s, d), in noise widths."""
-        return self.state(rows, nearby) - states[:, None]
+        residuals, failed = self._residuals(self.data[rows, None], nearby)
+        residuals -= states[:, None]
+        return np.where(failed, 0, residuals) if failed.any() else residuals
 
     def split(self, states: Array, slopes: Array) -> tuple[Array, Array]:
         """The Jacobian (n, d, r) and half the gradient of χ², from the slopes of `changes`."""
@@ -131,9 +136,9 @@ class _Scoring(_LeastSquares):
     """
 
     def state(self, rows: Array, points: Array) -> Array:
-        forecasts, scores = self._look(points)
+        forecasts, scores, failed = self._look(points)
         residuals = self.model.noise.residuals(self.data[rows], forecasts).clip(-_HUGE, _HUGE)
-        cost = self._cost(self.data[rows], forecasts, scores)
+        cost = np.where(failed[:, 0], _HUGE**2, self._cost(self.data[rows], forecasts, scores))
         return np.column_stack([forecasts, scores, 1 + np.vecdot(residuals, residuals), cost])
 
     def _cost(self, data: Array, forecasts: Array, scores: Array) -> Array:
@@ -144,7 +149,7 @@ class _Scoring(_LeastSquares):
         return before[:, -1] - after[:, -1]
 
     def changes(self, rows: Array, states: Array, nearby: Array) -> Array:
-        forecasts, scores = self._look(nearby)
+        forecasts, scores, failed = self._look(nearby)
         base, base_scores = np.hsplit(states[:, :-2], [forecasts.shape[2]])
         embedded = self.model.noise.embed_near(base, np.hstack([base[:, None], forecasts]))
         moved = (embedded[:, 1:] - embedded[:, :1]).clip(-_HUGE, _HUGE)
@@ -153,7 +158,7 @@ class _Scoring(_LeastSquares):
         # Without the curvature's part, a forward difference is nearly as good as a central one.
         rise -= states[:, -1:] + np.vecdot(moved, moved).clip(max=1e-4)
         rise = (rise / states[:, -2:-1]).clip(-_HUGE, _HUGE)
-        return np.concatenate([moved, scores, rise[:, :, None]], axis=2)
+        return np.concatenate([moved, scores, rise[:, :, None]], axis=2) * ~failed
 
     def split(self, states: Array, slopes: Array) -> tuple[Array, Array]:
         return slopes[:, :, :-1], slopes[:, :, -1] * states[:, -2:-1] / 2
@@ -216,9 +221,8 @@ class _Descent:
         along = np.where(axes.of_noise, 0, step)
         tenth = self.objective.changes(rows, states, (points + 0.1 * along)[:, None])
         bend = 200 * (tenth[:, 0, : linear.shape[1]] - 0.1 * (along[:, None] @ jacobians)[:, 0])
-        acceleration = newton_step(
-            damped, np.vecdot(jacobians, bend[:, None]), held | axes.of_noise
-        )
+        pull = np.vecdot(jacobians, bend[:, None])
+        acceleration = newton_step(damped, pull, held | axes.of_noise)
         gentle = np.vecdot(scales, acceleration**2 - along**2)[:, None] < 0
         trial = points + step + np.where(gentle, acceleration / 2, 0)
         trial = np.where(step == high, axes.upper, np.where(step == low, axes.lower, trial))

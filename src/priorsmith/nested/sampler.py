@@ -108,7 +108,7 @@ def nested_sample(
             dead.append(live[:dying])
             counts.append(len(live) - np.arange(dying))
             shells, enclosed = shell_volumes(counts[-1], log_volume)
-            log_evidence = np.logaddexp(log_evidence, log_sum_exp(shells + dead[-1].values))
+            log_evidence = float(log_sum_exp(np.append(log_evidence, shells + dead[-1].values)))
             contour, log_volume = birth_contour(dead[-1].values[-1]), enclosed[-1]
             live = live[dying:]
             bar.update()

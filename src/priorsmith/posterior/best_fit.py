@@ -73,7 +73,7 @@ def best_fit(
     model, data = model.observed(observation)  # type: ignore[arg-type]
     space, rng = model.space, generator(seed, "fit")
     require_continuous(space)
-    same = SAME_ROUGH_FIT if isinstance(model, Likelihood) else SAME_FIT
+    same = SAME_ROUGH_FIT if isinstance(model, Likelihood) or model.costly else SAME_FIT
     generous = (np.isfinite(space.upper - space.lower) & ~space.log_scaled).any()
     points, merits = np.empty((0, space.dimension)), np.empty(0)
     fits = True
@@ -123,12 +123,12 @@ def fit_at(model: Fittable, data: Array, point: Array) -> Fit:
     if isinstance(model, Likelihood):
         value = float(model.log_likelihood(data, point[None])[0])
         return Fit(model.space.names, point, value, data, data, np.nan)
-    forecast = model.forecast(point[None])[0]
+    (forecast,), (worked,) = model.attempt(point[None])
     expected = model.noise.mean(forecast)
     return Fit(
         model.space.names,
         point,
-        float(model.noise.log_likelihood(data, forecast)),
+        float(model.noise.log_likelihood(data, forecast)) if worked else -np.inf,
         expected,
         model.noise.residuals(data, forecast),
         float(((data - expected) ** 2).sum()),

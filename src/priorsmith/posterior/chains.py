@@ -45,7 +45,8 @@ def run_chains(chains: Chains, wanted: int, rng: np.random.Generator) -> Samples
         chains = Chains(chains.log_likelihood, mixture, chains.points, chains.values)
         if settled or not mixed:
             break
-    points, values = [], []
+    points: list[Array] = []
+    values = []
     while len(points) * len(chains.values) < wanted:
         size, mixed = _decorrelate(chains, size, rng)
         points.append(chains.points.copy())
@@ -75,9 +76,8 @@ def bridged(
 
     value = brentq(lambda z: np.subtract(*map(np.sum, terms(z))), own.min() - 1e3, own.max() + 50)
     one, other = terms(value)
-    variance = 2 * one.var() / one.mean() ** 2 / count + other.var() / other.mean() ** 2 / len(
-        other
-    )
+    variance = 2 * one.var() / one.mean() ** 2 / count  # samples count for half, to be safe
+    variance += other.var() / other.mean() ** 2 / len(other)
     error = float(np.sqrt(variance) + 0.5 * bool(samples.warnings))
     method = "Markov chains from the modes, and bridge sampling"
     return samples.points, np.full(count, 1 / count), value, error, method, samples.warnings

@@ -20,6 +20,7 @@ _TAIL = 0.1  # the share of the replicates from which a statistic's tail is extr
 _REPLICATES, _MOST_NUMBERS = 512, 200_000
 _FEWEST_IN_A_SERIES = 8
 _HEAVY = 36  # normal noise has no squares this far above their mean
+_EXACT = 1e-6  # a χ² so small comes from a trial without noise, which needs no warning
 _OUTLIER = 3.0  # larger residuals count as this in the autocorrelation
 
 
@@ -43,9 +44,11 @@ class DataCheck:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        if not self.failures:
-            return ()
-        return (f"the model does not fit the data: {'; '.join(self.failures.values())}",)
+        misfits = "; ".join(text for key, text in self.failures.items() if key != "too_close")
+        close = self.failures.get("too_close")
+        return tuple(
+            filter(None, [misfits and f"the model does not fit the data: {misfits}", close])
+        )
 
 
 def check_residuals(observed: Array, replicated: Array, fitted: int = 0) -> DataCheck:
@@ -65,11 +68,13 @@ def check_residuals(observed: Array, replicated: Array, fitted: int = 0) -> Data
     elif _out_of_reach(scaled(largest)):
         failures["outlier"] = f"datum {worst + 1} is {largest[0] ** 0.5:.3g} noise widths off"
     free = squares[1:].mean(axis=0).argsort()[: max(count - fitted, 0)]
-    if len(free) and _out_of_reach(-_log(np.append(total[0], squares[1:, free].sum(axis=1)))):
+    lowered = np.append(total[0], squares[1:, free].sum(axis=1))
+    if len(free) and total[0] > _EXACT and _out_of_reach(-_log(lowered)):
         failures["too_close"] = (
             f"χ² is only {total[0]:.4g} for {count} data, {expected}, so the noise seems overstated"
         )
-    if count >= _FEWEST_IN_A_SERIES and _out_of_reach(lagged) and "too_close" not in failures:
+    noisy = total[0] > _EXACT and "too_close" not in failures
+    if count >= _FEWEST_IN_A_SERIES and noisy and _out_of_reach(lagged):
         failures["autocorrelated"] = (
             f"neighbouring residuals are alike (autocorrelation {lagged[0]:.2f})"
         )

@@ -25,9 +25,8 @@ def scores_of(space: Space, theta: Array) -> Array:
     """Normal scores, with a point on a bound put just inside it."""
     scores = np.nan_to_num(space.to_scores(theta))
     bounded = np.isfinite(np.where(scores < 0, space.lower, space.upper))
-    return np.where(
-        bounded & (abs(scores) >= FARTHEST_SCORE), _AT_A_BOUND * np.sign(scores), scores
-    )
+    on_bound = bounded & (np.abs(scores) >= FARTHEST_SCORE)
+    return np.where(on_bound, _AT_A_BOUND * np.sign(scores), scores)
 
 
 def explore(model: Fittable, data: Array, starts: Array) -> tuple[Array, Array]:

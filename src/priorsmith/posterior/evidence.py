@@ -139,7 +139,7 @@ def _by_quadrature(whole: Whole, tilt: Tilt | None, ends: _Ends, effort: Effort)
         wanted=effort.effective_samples,
         rng=generator(effort.seed, "quadrature"),
     )
-    return found and _gathered(found, space, whole.typical(found.scores))
+    return _gathered(found, space, whole.typical(found.scores)) if found else None
 
 
 def _gathered(found: Integral, space: Space, theta: Array) -> Evidence:
@@ -180,9 +180,8 @@ def _sampled(
             break
         with np.errstate(invalid="ignore"):
             log_weights += (tilt(theta) if tilt else 0) - log_steering(scores)
-        weights, log_mean = normalised(
-            np.nan_to_num(log_weights, nan=-np.inf) + np.log(found.weights)
-        )
+        log_weights[np.isnan(log_weights)] = -np.inf
+        weights, log_mean = normalised(log_weights + np.log(found.weights))
         added = float(np.linalg.norm(weights - found.weights)) if weights.any() else math.inf
         method = found.method + ", linear parameters integrated out" * bool(part.columns)
         error, total = math.hypot(found.error, added), found.log_evidence + log_mean
@@ -204,9 +203,8 @@ def _integrated(log_integrand: Tilt, starts: Array, effort: Effort) -> Integral:
         return integral(log_integrand, starts, effort)
     count = 3 * effort.effective_samples
     value = float(log_integrand(np.empty((1, 0)))[0])
-    return Integral(
-        np.empty((count, 0)), np.full(count, 1 / count), value, 0, "importance sampling"
-    )
+    weights = np.full(count, 1 / count)
+    return Integral(np.empty((count, 0)), weights, value, 0.0, "importance sampling")
 
 
 def _thinned(found: Integral, loss: float, rng: np.random.Generator) -> Integral:

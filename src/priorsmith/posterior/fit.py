@@ -169,7 +169,7 @@ def best_and_evidence(
             model,
             data,
             log_volume=log_volume,
-            peaks=best and best.rivals,
+            peaks=best.rivals if best else None,
             thorough=best is None or not best.settled,
             effective_samples=effective_samples,
             live_points=settings.live_points,

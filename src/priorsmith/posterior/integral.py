@@ -130,9 +130,8 @@ def _reconciled(
     variances = scales[0] ** 2 * np.bincount(own, draws.weights**2, count)
     held = scales[1] * np.bincount(other, nested.weights, count)
     lost = masses - 3 * np.sqrt(variances) > held * (1.3 + 3 * min(nested.error, 1))
-    weights = np.append(
-        scales[0] * draws.weights * lost[own], scales[1] * nested.weights * ~lost[other]
-    )
+    weights = np.append(scales[0] * draws.weights, scales[1] * nested.weights)
+    weights *= np.append(lost[own], ~lost[other])
     mended = masses[lost].sum() / weights.sum()
     if mended < _UNSEEN / 2:
         return nested

@@ -41,9 +41,7 @@ def gaussian_stand_in(model: Model, peaks: Array | None) -> Model | None:
     if widths.min() < 1:
         return None
     gaussian = Gaussian(_WIDENING * widths)
-    return model.derived(
-        lambda theta: noise.mean(model.predict(theta)), model.space, gaussian, None
-    )
+    return model.derived(lambda p: noise.mean(model.computed(p)), model.space, gaussian, None)
 
 
 def linear_parameters(model: Model, space: Space, peaks: Array | None) -> list[int]:
@@ -52,12 +50,12 @@ def linear_parameters(model: Model, space: Space, peaks: Array | None) -> list[i
     The test is along random lines, half of them from the likelihood's `peaks`: a bend that only a
     small part of the space shows matters most there.
     """
+    eligible = np.isin(space.families, ("uniform", "norm")) & ~space.coupled & ~space.periodic
+    if model.may_fail or not (model.noise.normal and eligible.any()):
+        return []
     first, second = space.sample(128, generator(0, "linear")).reshape(2, 64, -1)
     if peaks is not None:
         first[:32] = np.resize(peaks, first[:32].shape)
-    eligible = np.isin(space.families, ("uniform", "norm")) & ~space.coupled & ~space.periodic
-    if not (model.noise.normal and eligible.any()):
-        return []
     start = model.noise.embed(model.predict(first))
     found: list[int] = []
     for column in np.flatnonzero(eligible).tolist():

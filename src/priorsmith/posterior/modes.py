@@ -35,7 +35,7 @@ class Modes:
         """Light modes get more than their share, since Laplace's masses are rough."""
         shares = normalised(self.log_masses)[0]
         weights = shares + 0.3 * normalised(self.log_masses / 3)[0]
-        factors = np.linalg.qr(self.summits.frames.mT, mode="r").mT
+        factors = np.asarray(np.linalg.qr(self.summits.frames.mT, mode="r")).mT
         factors = factors * np.sign(factors.diagonal(0, 1, 2))[:, None]
         whiteners = np.linalg.inv(factors)
         return Mixture(weights / weights.sum(), self.summits.points, factors, whiteners, True)

@@ -43,7 +43,7 @@ def profile(
     model: Fittable, data: Array, name: str, best: Array, posterior: WeightedPoints
 ) -> Profile:
     """Each value is climbed from the posterior's nearest sample, and then from its neighbours."""
-    space, column = model.space, model.space.index(name)
+    column = model.space.index(name)
     samples = np.vstack([best, posterior.resample(2000, generator(0, "profile"))])
     values = _values(model, column, samples[:, column])
     points = samples[np.abs(samples[:, column] - values[:, None]).argmin(axis=1)]
@@ -51,9 +51,8 @@ def profile(
     def climbed(starts: Array, rows: Array) -> tuple[Array, Array]:
         starts[:, column] = values[rows]
         reached, heights = polish(model, data, _allowed(model, starts, samples, column), column)
-        return reached, np.where(
-            np.isclose(reached[:, column], values[rows], 1e-6, 0), heights, -np.inf
-        )
+        stayed = np.isclose(reached[:, column], values[rows], rtol=1e-6, atol=0)
+        return reached, np.where(stayed, heights, -np.inf)
 
     rows = np.arange(len(values))
     points, heights = climbed(points, rows)

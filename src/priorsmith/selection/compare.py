@@ -87,8 +87,8 @@ def _confront(
     if not entry.has_prior:
         if model.space.discrete.any():
             return None, entry.information, ()
-        fit = best_fit(model, data, starts=settings.starts, seed=seed)
-        return fit, entry.information, fit.warnings
+        alone = best_fit(model, data, starts=settings.starts, seed=seed)
+        return alone, entry.information, alone.warnings
     fit, found = best_and_evidence(model, data, settings, seed, log_volume=entry.log_volume)
     return fit, found.log_evidence, (fit.warnings if fit else ()) + found.warnings
 
