@@ -1,7 +1,6 @@
 import pytest
 
 from priorsmith.core.imports import PACKAGE, own_files, reference_files
-from priorsmith.pipeline.fingerprints import simulator_key
 
 
 @pytest.mark.parametrize(
@@ -38,11 +37,3 @@ def test_no_computation_depends_on_a_figure():
     computing = [script for script in scripts if "save_figure" not in script.read_text()]
     assert len(computing) > 5
     assert not [file for file in own_files(*computing) if file.parent.name == "figures"]
-
-
-def test_simulator_key_follows_what_shapes_the_draws():
-    model = {"simulate": "numpy:sum", "args": {"n": 1}, "parameters": {"a": [0, 1], "b": [0, 1]}}
-    key = simulator_key(model)
-    assert key == simulator_key(model | {"parameters": {"a": [0, 5], "b": [0, 1]}})
-    assert key != simulator_key(model | {"parameters": {"b": [0, 1], "a": [0, 1]}})
-    assert key != simulator_key(model | {"args": {"n": 2}})

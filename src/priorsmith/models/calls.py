@@ -1,7 +1,9 @@
 """The call of a user's function that is under way, noted where it outlives a crash."""
 
 import ctypes
+import os
 import pickle
+import sys
 from collections.abc import Sequence
 from multiprocessing.sharedctypes import RawArray
 from typing import Any
@@ -46,3 +48,19 @@ class CallNote:
         function, names, point, count = pickle.loads(self._memory.raw)
         place = "at" if count == 1 else f"in a call on {count:,} points, of which the first is"
         return f"{function} {event} {place} {describe_point(point, names)}"
+
+
+def report_sudden_end(prefix: str) -> None:
+    """If this process ends within a user's function, another then says so, and at which point."""
+    CallNote.current = note = CallNote()
+    reader, writer = os.pipe()
+    if os.fork():
+        os.close(reader)
+        return
+    try:
+        os.close(writer)
+        os.read(reader, 1)  # returns when the job has ended
+        if cause := note.explain("ended its process, by a crash, an exit or want of memory,"):
+            print(prefix + cause, file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)

@@ -11,6 +11,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array, real_array
 from priorsmith.core.errors import InputError
+from priorsmith.core.watch import active
 from priorsmith.models.calls import CallNote, describe_point
 
 _ONE_POINT = "If it takes one point at a time, set `vectorized: false`"
@@ -34,6 +35,7 @@ class UserFunction:
     vectorized: bool = True
     shaped: bool = False
     names: tuple[str, ...] = ()
+    has_masked: bool = field(default=False, init=False, repr=False)
     _probed: bool = field(default=False, init=False, repr=False)
 
     @property
@@ -104,6 +106,9 @@ class UserFunction:
         finally:
             if note:
                 note.end()
+            if watch := active():
+                watch.after_call()
+        self.has_masked |= isinstance(returned, np.ma.MaskedArray)
         if returned is None:
             raise InputError(f"{self.name} returned None; expected an array of real numbers")
         return np.array(real_array(returned, f"what {self.name} returns"))
@@ -136,11 +141,7 @@ class UserFunction:
         if len(finite) < 2 or not np.ptp(theta[finite], axis=0).any():
             return
         rows = result[finite]
-        # One solver for a whole batch shares its steps, and so moves each row by its tolerance.
-        apart = (np.ptp(theta, axis=0) > 0.1 * np.abs(theta).max(axis=0)).any()
-        spread = np.ptp(rows, axis=0)
-        allowed = 0.02 * spread + 0.005 * spread.max()
-        allowed += 1e-5 * np.abs(rows).max(axis=0) if apart else 0.005 * np.abs(rows).max()
+        allowed = row_tolerance(theta, rows)
         smallest = int(np.abs(rows).reshape(len(rows), -1).max(axis=1).argmin())
         for row in finite[[smallest, -1 if smallest < len(finite) - 1 else 0]]:
             alone = self.at(theta[row])
@@ -158,6 +159,17 @@ class UserFunction:
                 f"`axis=1, keepdims=True`. {_ONE_POINT}"
             )
         self._probed = True
+
+
+def row_tolerance(theta: Array, rows: Array) -> Array:
+    """How far each output may move with the other points of its call.
+
+    One solver for a whole batch shares its steps, and so moves each row by its own tolerance.
+    """
+    apart = (np.ptp(theta, axis=0) > 0.1 * np.abs(theta).max(axis=0)).any()
+    spread = np.ptp(rows, axis=0)
+    floor = 1e-5 * np.abs(rows).max(axis=0) if apart else 0.005 * np.abs(rows).max()
+    return 0.02 * spread + 0.005 * spread.max() + floor
 
 
 def _brief(values: Array) -> str:

@@ -3,14 +3,15 @@
 import importlib
 import json
 import sys
-from collections.abc import Iterable
-from contextlib import redirect_stdout
+from collections.abc import Iterable, Sequence
 from io import StringIO
 
 from priorsmith.core.errors import InputError, under
 from priorsmith.core.seeds import generator
 from priorsmith.learned.groups import grouped
+from priorsmith.models.workers import Work, Workers
 from priorsmith.pipeline.job import Job
+from priorsmith.pipeline.left_behind import notes
 from priorsmith.pipeline.plan import Plan
 from priorsmith.pipeline.process import exit_quickly, use_one_thread
 from priorsmith.settings.study import StudyFile
@@ -19,22 +20,39 @@ from priorsmith.study.tables import read_matrix, read_samples
 TRIAL_POINTS = 7
 
 
-def check_studies(plan: Plan, names: Iterable[str]) -> dict[str, str]:
-    """A line on each study's model. Raises InputError at the first fault."""
-    use_one_thread()
-    with redirect_stdout(StringIO()):
-        return {name: _check_study(plan, name) for name in names}
+def check_studies(plan: Plan, names: Iterable[str], files: Sequence[str] = ()) -> dict[str, str]:
+    """A line on each study's model. Raises InputError at the first fault.
+
+    `files` are the study files, for the notes on simulations that are left behind.
+    """
+
+    def prepare() -> Work:
+        use_one_thread()
+        sys.stdout = StringIO()
+        return lambda name: iter([_check_study(plan, name, files)])
+
+    descriptions = {}
+    with Workers(prepare) as worker:  # so that a crash can be reported
+        for name in names:
+            worker.submit(name)
+            if (checked := worker.next()).death:
+                raise InputError(f"study '{name}': {checked.death}")
+            descriptions[name] = checked.results[0]
+    return descriptions
 
 
-def _check_study(plan: Plan, name: str) -> str:
-    study = plan.studies[name]
-    job = Job(plan.describe(name, "", [*type(study).model_fields, "store"]))
-    with under(f"study '{name}'"):
+def _check_study(plan: Plan, name: str, files: Sequence[str]) -> str:
+    job = Job(plan.describe_all(name))
+    with under(f"study '{name}'"), job.watch:
         description = _check_model(job)
         for section in ("infer", "prior", "select"):
-            if section in study.sections:
+            if section in plan.studies[name].sections:
                 with under(section):
                     importlib.import_module(f"priorsmith.pipeline.checks.{section}").check(job)
+    for note in notes(job, files):
+        print(f"Note: {note}", file=sys.stderr)
+    for warning in job.trace().warnings:
+        print(f"Warning: study '{name}': {warning}", file=sys.stderr)
     return description
 
 
@@ -66,7 +84,9 @@ def main() -> None:
     exit_quickly()
     request = json.load(sys.stdin)
     try:
-        check_studies(Plan(StudyFile.read(request["settings"])), request["names"])
+        check_studies(
+            Plan(StudyFile.read(request["settings"])), request["names"], request.get("files", ())
+        )
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 

@@ -1,91 +1,105 @@
-"""Hashes of the files and code that a job's result depends on."""
+"""Hashes of the files and code that a job's settings name. `traces` has those found by running."""
 
-import hashlib
-import json
-import os
-from collections.abc import Iterable, Iterator
+import glob
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from priorsmith.core.contents import LISTING, absolute, digest, fingerprint, sha256, within
 from priorsmith.core.imports import PACKAGE, own_files, reference_files
-
-# Other text under `args` may name a file that the function writes, such as a log.
-DATA_SUFFIXES = (".csv", ".tsv", ".dat", ".npy", ".npz", ".h5", ".hdf5", ".fits", ".json", ".yaml")
-MAX_HASHED_BYTES = 10**9  # every start of the workflow reads these files
-
-
-def digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
-
-
-@cache
-def file_hash(path: Path) -> str:
-    if not path.is_file():
-        return "missing"
-    if (status := path.stat()).st_size > MAX_HASHED_BYTES:
-        return f"{status.st_size} bytes, modified at {status.st_mtime_ns}"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+from priorsmith.core.mentions import named_by
+from priorsmith.storage.manifest import portable
 
 
 @cache
 def code_hash(*starts: Path) -> str:
     """Of our own code. `settings` is left out, since jobs are given the values that it makes."""
     files = [file for file in own_files(*starts) if file.parent != PACKAGE / "settings"]
-    return digest(sorted(file_hash(file) for file in files if file.name != "__init__.py"))
+    return digest(sorted(_own_hash(file) for file in files if file.name != "__init__.py"))
+
+
+_own_hash = cache(sha256)
+_first_fingerprint = cache(fingerprint)  # a job's parameters must not change during a run
 
 
 def input_hashes(settings: Any) -> dict[str, str]:
-    """SHA-256 of each data file and each file of user's code that `settings` name."""
-    return {os.path.relpath(path): file_hash(path) for path in sorted(set(_named_files(settings)))}
+    """The fingerprint of each data file and each file of user's code that `settings` name."""
+    files = {*data_files(settings), *map(str, code_files(settings))}
+    hashes = {portable(path): _first_fingerprint(path) for path in sorted(files)}
+    # In a copy of the project, such a path leads out of it.
+    return hashes | {text: portable(text) for text in arguments(settings) if text[0] == "/"}
 
 
 def plugin_files(settings: Any) -> tuple[Path, ...]:
     """Our own files that `settings` choose by name: noise families and built-in models."""
     files = []
-    for key, value in _entries(settings):
+    for key, value in entries(settings, skip=("args",)):
         if key in ("kind", "builtin") and isinstance(value, str):
             files.append(PACKAGE / "models" / ("noise" if key == "kind" else key) / f"{value}.py")
     return tuple(sorted({file for file in files if file.is_file()}))
 
 
-def simulator_key(model: dict[str, Any]) -> str:
-    """Names a simulator by all that shapes its draws at given points: not by its priors."""
-    used = {key: value for key, value in model.items() if key not in ("parameters", "chunk_size")}
-    names = [] if model.get("builtin") else list(model.get("parameters", {}))
-    plugins = [file_hash(file) for file in plugin_files(used)]
-    settings = json.dumps(used, sort_keys=True)
-    return digest([settings, names, sorted(input_hashes(used).values()), plugins])
-
-
-def _entries(settings: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def entries(settings: Any, key: str = "", skip: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
     """Every value in a tree of settings, with the key that it stands under."""
     yield key, settings
     if isinstance(settings, dict):
         for name, value in settings.items():
-            yield from _entries(value, name)
+            yield from entries(value, name, skip) if name not in skip else ()
     elif isinstance(settings, list):
         for value in settings:
-            yield from _entries(value, key)
+            yield from entries(value, key, skip) if not isinstance(value, float) else ()
 
 
-def _named_files(settings: Any) -> Iterator[Path]:
-    for key, value in _entries(settings):
-        if isinstance(value, dict) and value.get("builtin"):  # a built-in model only ever reads
-            for _, entry in _entries(value.get("args")):
-                if entry and isinstance(entry, str) and Path(entry).expanduser().exists():
-                    yield from _files_at(entry)
-        elif key == "source" or not isinstance(value, str):
-            continue
-        elif key in ("file", "depends", "existing") or value.endswith(DATA_SUFFIXES):
-            yield from _files_at(value)
-        elif ":" in value and value.rpartition(":")[2].isidentifier():
-            yield from reference_files(value)
+def texts(settings: Any, under: str) -> list[str]:
+    """Each text at any depth below the key `under`, but for the settings of tables."""
+
+    def within_value(value: Any) -> Iterator[str]:
+        if isinstance(value, str) and value:
+            yield value
+        elif isinstance(value, list) or (isinstance(value, dict) and "file" not in value):
+            for part in value.values() if isinstance(value, dict) else value:
+                yield from within_value(part)
+
+    parents = [value for _, value in entries(settings, skip=("args",)) if isinstance(value, dict)]
+    return [text for parent in parents for text in within_value(parent.get(under))]
 
 
-def _files_at(name: str) -> Iterable[Path]:
-    path = Path(name).expanduser().resolve()
-    if not path.is_dir():
+def arguments(settings: Any) -> list[str]:
+    """The texts that the user's functions are given."""
+    return texts(settings, "args")
+
+
+def is_reference(value: Any) -> bool:
+    return isinstance(value, str) and ":" in value and value.rpartition(":")[2].isidentifier()
+
+
+def code_files(settings: Any) -> set[Path]:
+    found = entries(settings, skip=("source", "where"))
+    return {file for _, value in found if is_reference(value) for file in reference_files(value)}
+
+
+def data_files(settings: Any) -> list[str]:
+    """Tables, what `depends` lists, and what a built-in model is pointed to."""
+    names = texts(settings, "existing")
+    for key, value in entries(settings, skip=("where",)):
+        if key == "file" and isinstance(value, str):
+            names.append(value)
+        elif isinstance(value, dict) and isinstance(value.get("petab"), str):
+            names += named_by([value["petab"]], ".")
+        elif isinstance(value, dict) and value.get("builtin"):  # which only ever reads
+            names += [text for text in arguments(value) if Path(absolute(text)).exists()]
+    depends, writes = ([*map(absolute, texts(settings, key))] for key in ("depends", "writes"))
+    files = [str(file) for name in [*names, *depends] for file in files_at(absolute(name))]
+    # A listing tells an empty file from none, and shows a new file in a folder.
+    for path in map(Path, depends):
+        if not any(within(output, str(path)) for output in writes):
+            pattern = path / "**" if path.is_dir() else path.parent / glob.escape(path.name)
+            files.append(f"{pattern}{LISTING}")
+    return sorted({file for file in files if not any(within(file, output) for output in writes)})
+
+
+def files_at(name: str | Path) -> list[Path]:
+    if not (path := Path(name)).is_dir():
         return [path]
     return [file for file in path.rglob("*") if file.is_file() and "__pycache__" not in file.parts]

@@ -4,7 +4,7 @@ import json
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,16 +12,23 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.errors import InputError
+from priorsmith.core.contents import absolute, digest, fingerprint, sha256
+from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.space import Space
+from priorsmith.core.watch import Watch
+from priorsmith.models.calls import report_sudden_end
 from priorsmith.models.model import Model
+from priorsmith.pipeline.fingerprints import arguments, texts
 from priorsmith.pipeline.process import exit_quickly, use_one_thread
+from priorsmith.pipeline.simulators import open_simulator
+from priorsmith.pipeline.traces import Trace, read_traces
 from priorsmith.settings.base import Settings
 from priorsmith.settings.data import Observation
 from priorsmith.settings.model import ModelSettings
+from priorsmith.storage.manifest import portable, standing
 from priorsmith.storage.reports import write_json
 from priorsmith.storage.store import StoredSimulator
-from priorsmith.study.build import build_model, build_observation, build_simulator, model_space
+from priorsmith.study.build import build_model, build_observation, model_space
 
 Section = TypeVar("Section", bound=Settings)
 _RECORDED_PACKAGES = ("priorsmith", "numpy", "scipy", "snakemake", "torch", "swyft")
@@ -35,6 +42,9 @@ class Job:
         self.study: str = description["study"]
         self.settings: dict[str, Any] = description["settings"]
         self.threads = threads
+        self.simulators: dict[str, StoredSimulator] = {}  # those opened, by candidate
+        self.watch = Watch(arguments(self.settings))
+        self.watch.reads.written(map(absolute, texts(self.settings, "writes")))
 
     @property
     def seed(self) -> int:
@@ -49,6 +59,7 @@ class Job:
         return kind.model_validate(self.settings[name])
 
     def model(self) -> Model:
+        self._require_planned_code()
         return build_model(self.model_settings)
 
     def space(self) -> Space:
@@ -64,25 +75,70 @@ class Job:
 
     def simulator(self, candidate: str = "") -> StoredSimulator:
         """The study's simulator, or that of a candidate with a model of its own."""
-        given = self.settings["select"]["candidates"][candidate] if candidate else self.settings
-        simulator = build_simulator(ModelSettings.model_validate(given["model"]))
-        return StoredSimulator(simulator, self.description["store"][candidate], self.threads)
+        if candidate not in self.simulators:
+            self._require_planned_code()
+            model, store = self.model_of(candidate), self.description["store"]
+            self.simulators[candidate] = open_simulator(model, store, self.threads)
+        return self.simulators[candidate]
+
+    def model_of(self, candidate: str) -> ModelSettings:
+        if not candidate:
+            return self.model_settings
+        listed = (self.settings["select"] or {}).get("candidates", {})
+        models = {name: entry["model"] for name, entry in listed.items() if entry["model"]}
+        if candidate not in models:
+            raise InputError(unknown_name("candidate with a model", candidate, models))
+        return ModelSettings.model_validate(models[candidate])
+
+    def trace(self) -> Trace:
+        """All that the user's code has read for this job, itself or through the store."""
+        reads, simulators = self.watch.reads, self.simulators
+        reads.written(sorted(reads.suspects))  # there was no second call to tell
+        reads.settle(reads.changes)
+        for simulator in simulators.values():
+            simulator.shelf.report_to(self.watch)
+        return Trace.of(
+            self.watch,
+            edits=self.description.get("edits", ""),
+            model=digest(self.settings.get("model")),
+            store={label: [*map(str, one.shelf.folders())] for label, one in simulators.items()},
+            warnings=[warning for one in simulators.values() for warning in one.warnings],
+        )
+
+    def _require_planned_code(self) -> None:
+        for name, planned in self.description["inputs"].items():
+            if name.endswith(".py") and planned not in (
+                portable(name),
+                fingerprint(absolute(name)),
+            ):
+                raise InputError(f"{name} was edited after the run began. Run again")
 
     def write_summary(self, path: str | Path, summary: Mapping[str, Any]) -> None:
         """Adds the provenance. The run's last lines repeat `summary["warnings"]`."""
+        own = self.trace()
+        earlier = standing(read_traces(self.study).values())
+        traces = [*(trace for trace in earlier if trace.model == own.model), own]
+        stores = {label: found for t in traces for label, found in t.store.items() if found}
+        doubts = [warning for trace in traces for warning in trace.warnings]
+        files = {*self.description["inputs"], *(name for trace in traces for name in trace.inputs)}
         provenance = {
             "study": self.study,
             "seed": self.settings.get("seed"),
             "settings": self.settings,
-            "input_sha256": self.description["inputs"],
+            "input_sha256": {n: sha256(Path(n)) for n in sorted(files) if Path(n).is_file()},
             "code": self.description["code"],
-            "store": self.description.get("store"),
+            "store": {label: max(found, key=_chunks_in) for label, found in stores.items()},
+            "store_folders": stores,
             "versions": {"python": sys.version.split()[0]}
             | {name: version(name) for name in _RECORDED_PACKAGES},
         }
-        write_json(
-            path, {**summary, "warnings": list(summary["warnings"]), "provenance": provenance}
-        )
+        warnings = list(dict.fromkeys([*summary["warnings"], *doubts]))
+        trusted = {"trusted": False} if doubts and "trusted" in summary else {}
+        write_json(path, {**summary, **trusted, "warnings": warnings, "provenance": provenance})
+
+
+def _chunks_in(folder: str) -> int:
+    return len(list(Path(folder).glob("*.npy")))
 
 
 @contextmanager
@@ -94,12 +150,18 @@ def running(snakemake: Any) -> Iterator[Job]:
     job = Job(json.loads(snakemake.params.job), snakemake.threads)
     use_one_thread()
     exit_quickly()
+    if "model" in job.settings:
+        report_sudden_end(f"Error: study '{job.study}': ")
+    Path(snakemake.log[0]).write_bytes(b"")
     with (
-        Path(snakemake.log[0]).open("w", buffering=1, encoding="utf-8") as log,
+        Path(snakemake.log[0]).open("a", buffering=1, encoding="utf-8") as log,
         redirect_stdout(log),
     ):
         try:
-            yield job
+            with job.watch if "trace" in job.description else nullcontext():
+                yield job
+            if "trace" in job.description:
+                job.trace().write(Path(job.description["trace"]))
         except (InputError, OSError) as error:
             traceback.print_exc(file=log)
             sys.exit(f"Error: study '{job.study}': {error}")

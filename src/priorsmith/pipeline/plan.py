@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from priorsmith.core.errors import InputError
-from priorsmith.pipeline.fingerprints import code_hash, input_hashes, plugin_files, simulator_key
+from priorsmith.pipeline.fingerprints import code_hash, input_hashes, plugin_files
+from priorsmith.pipeline.traces import Edits
 from priorsmith.settings.model import ModelKind
 from priorsmith.settings.study import Study, StudyFile
 from priorsmith.settings.yaml_file import merged, read_yaml
@@ -36,6 +37,7 @@ class Plan:
     def __init__(self, settings: StudyFile) -> None:
         self.settings = settings
         self.studies: dict[str, Study] = settings.expanded()
+        self.edits = Edits()
         self._dumps = {name: study.model_dump(mode="json") for name, study in self.studies.items()}
 
     def names(self, section: str, *kinds: ModelKind, having: str = "model") -> list[str]:
@@ -72,7 +74,9 @@ class Plan:
         """
 
         def describe(wildcards: Any) -> str:
-            job = self.describe(study or wildcards.get("study"), script, keys, without)
+            name = study or wildcards.get("study")
+            job = self.describe(name, script, keys, without)
+            job |= self.edits.parameters(name, [script, dict(wildcards.items())]) if keys else {}
             # Snakemake's report puts parameters into its page as they are.
             return json.dumps(job).replace("<", "\\u003c")
 
@@ -93,24 +97,11 @@ class Plan:
             "inputs": input_hashes(settings),
             "code": code_hash(*scripts, *plugin_files(settings)),
         }
-        return job | ({"store": self.store_folders(name)} if name and "store" in keys else {})
+        return job | ({"store": self.settings.store} if "store" in keys else {})
 
-    def store_folders(self, name: str) -> dict[str, str]:
-        """Where the simulations go: of the study's model (""), and of each candidate's own."""
-        study = self.studies[name]
-        candidates = study.select.candidates if study.select else {}
-        models = {"": study.model} | {
-            key: entry.model for key, entry in candidates.items() if entry.model
-        }
-        return {
-            label: str(
-                Path(
-                    self.settings.store,
-                    simulator_key(model.model_dump(mode="json", exclude_defaults=True)),
-                )
-            )
-            for label, model in models.items()
-        }
+    def describe_all(self, name: str) -> dict[str, Any]:
+        """A whole study, for work that is no job."""
+        return self.describe(name, "", [*Study.model_fields, "store"])
 
     def _having(self, section: str | None, kinds: tuple[ModelKind, ...]) -> list[str]:
         return [

@@ -1,5 +1,6 @@
 """Simulations on disk: `.npy` rows with the fields `theta` and `x`."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -27,24 +28,34 @@ def read_simulations(paths: Iterable[str | Path]) -> tuple[Array, Array]:
     files = [stored for stored in map(_inspect, paths) if stored.rows]
     if not files:
         return np.empty((0, 0)), np.empty((0, 0))
-    first, start = files[0], 0
+    first, start = max(files, key=lambda stored: bool(stored.layout["x"].itemsize)), 0
     rows = np.empty(sum(stored.rows for stored in files), first.layout)
     for stored in files:
-        if stored.layout != first.layout:
+        part, start = rows[start : start + stored.rows], start + stored.rows
+        if not stored.layout["x"].itemsize:  # every call raised, so that no shape was known
+            part["theta"], part["x"] = np.load(stored.path)["theta"], np.nan
+            continue
+        if stored.layout["x"].itemsize != first.layout["x"].itemsize or (
+            stored.layout["theta"] != first.layout["theta"]
+        ):
             raise InputError(
                 f"the simulator's output has shape {stored.layout['x'].shape} in "
                 f"'{stored.path}' but {first.layout['x'].shape} in '{first.path}'"
             )
         with Path(stored.path).open("rb") as file:
             file.seek(stored.offset)
-            file.readinto(rows[start : start + stored.rows].view(np.uint8).data)
-        start += stored.rows
-    return rows["theta"], rows["x"].reshape(len(rows), -1)
+            file.readinto(part.view(np.uint8).data)
+    return rows["theta"], rows["x"].reshape(len(rows), math.prod(first.layout["x"].shape))
 
 
 def read_shaped(path: str | Path) -> Array:
     """The data of one file as the simulator returned them, (n, a, b, ...)."""
-    return read_simulations([path])[1].reshape(-1, *_inspect(path).layout["x"].shape)
+    data = read_simulations([path])[1]
+    return data.reshape(len(data), *_inspect(path).layout["x"].shape)
+
+
+def count_simulations(paths: Iterable[str | Path]) -> int:
+    return sum(_inspect(path).rows for path in paths)
 
 
 class _Stored(NamedTuple):

@@ -1,75 +1,101 @@
 """The simulation store: every chunk is kept once, and never deleted or rewritten."""
 
 import hashlib
-import multiprocessing
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
-from priorsmith.models.simulator import Chunk, Simulator
+from priorsmith.models.runner import Chunk, Drawing, Made, Runner
+from priorsmith.models.simulator import Simulator
+from priorsmith.models.workers import Workers
+from priorsmith.storage.manifest import listed
+from priorsmith.storage.shelf import Shelf
 from priorsmith.storage.simulations import read_shaped, read_simulations, write_simulations
+
+MAX_REPEATS = 3  # of a chunk during which files changed
 
 
 class StoredSimulator(Simulator):
-    """`simulator`, with its chunks kept in `folder` and made by up to `workers` processes.
+    """`simulator`, with its chunks kept on `shelf` and made by up to `workers` processes.
 
-    The folder must belong to this simulator's code and arguments alone.
+    They are forked, unless `rebuild` is given: then each is a new interpreter, which calls it.
     """
 
-    def __init__(self, simulator: Simulator, folder: str | Path, workers: int = 1) -> None:
+    def __init__(
+        self,
+        simulator: Simulator,
+        shelf: Shelf,
+        workers: int = 1,
+        rebuild: Callable[[], Drawing] | None = None,
+    ) -> None:
         vars(self).update(vars(simulator))
-        self.folder = Path(folder)
-        self.workers = workers
+        self.shelf, self.workers, self.rebuild = shelf, workers, rebuild
+        self.remarks = shelf.remarks()
 
-    def path(self, chunk: Chunk) -> Path:
-        content = f"{chunk.seed}:".encode() + chunk.theta.astype("<f8").tobytes()
-        return self.folder / f"{hashlib.sha256(content).hexdigest()[:32]}.npy"
-
-    def run_chunks(self, chunks: list[Chunk]) -> Iterator[Array]:
-        missing = [chunk for chunk in chunks if not self.path(chunk).exists()]
-        waiting = set(missing)
-        finished = (
-            self._in_parallel(missing)
-            if min(self.workers, len(missing)) > 1
-            else map(self._make, missing)
-        )
-        for chunk in chunks:
-            if chunk in waiting:
-                next(finished)
-            yield read_shaped(self.path(chunk))
+    def run_chunks(self, chunks: list[Chunk]) -> Generator[Array, None, None]:
+        stored = self._files()
+        with self._runner() as runner:
+            for chunk in chunks:
+                if file_name(chunk) not in stored:
+                    runner.submit(chunk)
+            for name in map(file_name, chunks):
+                while name not in stored:
+                    path = self._keep(self._next_sound(runner))
+                    stored[path.name] = path
+                yield read_shaped(stored[name])
 
     def others(self, requested: Iterable[Chunk] = ()) -> tuple[Array, Array]:
         """Points and data of every stored chunk but `requested`, in a fixed order."""
-        return read_simulations(
-            sorted(set(self.folder.glob("*.npy")) - set(map(self.path, requested)))
+        stored = self._files()
+        names = sorted(stored.keys() - set(map(file_name, requested)))
+        return read_simulations(stored[name] for name in names)
+
+    def observe(self, chunk: Chunk) -> Made:
+        """Simulates only to see what the function reads. Nothing is stored."""
+        with self._runner() as runner:
+            runner.submit(chunk)
+            return self._next_sound(runner)
+
+    def _files(self) -> dict[str, Path]:
+        folders = reversed(self.shelf.folders())
+        return {file.name: file for folder in folders for file in folder.glob("*.npy")}
+
+    def _runner(self) -> Runner:
+        prepare, fresh = self.rebuild or self.drawing, self.rebuild is not None
+        workers = Workers(prepare, self.workers, self.timeout, self.shelf.watch, fresh)
+        return Runner(self.drawing(), workers)
+
+    def _next_sound(self, runner: Runner) -> Made:
+        """The next chunk during which no file that the function reads has changed."""
+        reads = self.shelf.watch.reads
+        for _ in range(MAX_REPEATS * self.workers + 1):
+            made = runner.next()
+            if reads.settle(made.since):
+                return made
+            if reads.edited:
+                break
+            runner.submit(made.chunk, first=True)
+        raise InputError(
+            f"{listed(reads.edited or reads.moved)} changed while {self.function.name} ran, so "
+            "the simulations under way were not stored. Run again. If a program that the "
+            "simulator runs writes there, list it under `model.writes`"
         )
 
-    def _make(self, chunk: Chunk) -> None:
-        write_simulations(self.path(chunk), chunk.theta, self.run_chunk(chunk))
+    def _keep(self, made: Made) -> Path:
+        folder = self.shelf.present(counted_errors=bool(made.errors))
+        known = set(self.remarks)
+        self._examine(made)
+        for topic in self.remarks.keys() - known:
+            self.shelf.remark(folder, topic, self.remarks[topic])
+        write_simulations(path := folder / file_name(made.chunk), made.chunk.theta, made.data)
+        print(*made.errors, sep="\n", end="\n" * bool(made.errors))
+        return path
 
-    def _in_parallel(self, chunks: list[Chunk]) -> Iterator[None]:
-        # Forked workers inherit the user's function, which need not be picklable.
-        context = multiprocessing.get_context("fork")
-        pool = ProcessPoolExecutor(min(self.workers, len(chunks)), context, _adopt, (self,))
-        try:
-            yield from pool.map(_make_in_worker, chunks)
-        except BrokenProcessPool as error:
-            raise InputError(
-                f"{self.function.name} ended its process; finished chunks are kept"
-            ) from error
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def _announce(self, warnings: list[str]) -> None:
+        """The workflow repeats them with each summary."""
 
 
-_adopted: list[StoredSimulator] = []
-
-
-def _adopt(simulator: StoredSimulator) -> None:
-    _adopted.append(simulator)
-
-
-def _make_in_worker(chunk: Chunk) -> None:
-    _adopted[-1]._make(chunk)
+def file_name(chunk: Chunk) -> str:
+    content = f"{chunk.seed}:".encode() + chunk.theta.astype("<f8").tobytes()
+    return f"{hashlib.sha256(content).hexdigest()[:32]}.npy"

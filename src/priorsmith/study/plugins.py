@@ -13,10 +13,13 @@ from typing import Any
 
 from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.imports import imported_names, reference_files
+from priorsmith.core.reads import Role
 from priorsmith.core.swyft_compat import allow_swyft_import
 from priorsmith.core.text import existing_file
+from priorsmith.core.watch import active, unwatched
 from priorsmith.models.function import describe_exception
 from priorsmith.models.noise.base import Noise
+from priorsmith.models.randomness import seeded
 
 _user_folders: set[Path] = set()
 
@@ -24,19 +27,20 @@ _user_folders: set[Path] = set()
 def load_reference(reference: str) -> Any:
     """What `file.py:name` or `package.module:name` names."""
     location, _, name = reference.rpartition(":")
-    if any(
-        n.partition(".")[0] == "swyft"
-        for file in reference_files(reference)
-        for n in imported_names(file)
-    ):
-        allow_swyft_import()
+    with unwatched():
+        files = reference_files(reference)
+        if any(n.partition(".")[0] == "swyft" for file in files for n in imported_names(file)):
+            allow_swyft_import()
+    if watch := active():
+        watch.declare(Role.MODULE, sorted(map(str, files)))
     # Cached bytecode misses an edit that keeps the file's size within one second.
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        module = _load_file(location) if location.endswith(".py") else _load_module(location)
+        with seeded(0):  # what a module draws as it loads must be the same in every job
+            module = _load_file(location) if location.endswith(".py") else _load_module(location)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"loading {location} raised {describe_exception(error)}") from error
     finally:
         sys.dont_write_bytecode = wrote_bytecode
@@ -47,9 +51,10 @@ def load_reference(reference: str) -> Any:
 
 
 def _load_file(location: str) -> ModuleType:
-    path = existing_file(location).resolve()
-    _search_first(path.parent)
-    name = f"study_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]}"
+    with unwatched():
+        path = existing_file(location).resolve()
+        _search_first(path.parent)
+        name = f"study_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None
@@ -63,7 +68,8 @@ def _load_file(location: str) -> ModuleType:
 
 
 def _load_module(location: str) -> ModuleType:
-    _search_first(Path.cwd())
+    with unwatched():
+        _search_first(Path.cwd())
     return importlib.import_module(location)
 
 
