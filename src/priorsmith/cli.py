@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from priorsmith.core.errors import InputError, under
@@ -13,6 +14,7 @@ from priorsmith.core.errors import InputError, under
 USAGE = """priorsmith --cores N --configfile study.yaml [Snakemake's options]
        priorsmith check study.yaml
        priorsmith init [FOLDER]
+       priorsmith keep study.yaml STUDY FOLDER [FOLDER ...]
        priorsmith profile
        priorsmith schema"""
 HELP = """Runs the studies in a study file; with none, redraws the figures of the two sources.
@@ -20,6 +22,7 @@ HELP = """Runs the studies in a study file; with none, redraws the figures of th
 commands:
   check    validate a study file, show what it reads, and say what would run
   init     write a small study that runs
+  keep     declare an edit harmless, and keep the simulations that it left behind
   profile  copy the Slurm profile to ./slurm, to change it for your cluster
   schema   print the study file's JSON schema, for editors"""
 EPILOG = """Other options pass to Snakemake (see `snakemake --help`), among them:
@@ -57,6 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 from priorsmith.pipeline.starter import write_starter
 
                 print(write_starter(*folder))
+            case ["keep", *words]:
+                _keep(words)
             case ["profile"]:
                 _copy_profile()
             case ["schema"]:
@@ -85,7 +90,7 @@ def _check(files: list[str], profile: str | None) -> None:
         with under(f"study '{name}'"):
             if lines := list(previews(study)):
                 print(f"{name} reads", *lines, sep="\n  ", flush=True)
-    descriptions = check_studies(without_gpus(plan) if profile else plan, plan.studies)
+    descriptions = check_studies(without_gpus(plan) if profile else plan, plan.studies, files)
     for name, study in plan.settings.studies.items():
         print(f"{name}: {descriptions[name]}")
         for section in study.sections:
@@ -97,6 +102,18 @@ def _check(files: list[str], profile: str | None) -> None:
         sys.exit(planned.stdout + planned.stderr)
     jobs = re.search(r"^job +count.*?^total.*?$", planned.stdout + planned.stderr, re.M | re.S)
     print("No faults found.", f"A run would start:\n{jobs[0]}" if jobs else "Nothing needs to run.")
+
+
+def _keep(words: list[str]) -> None:
+    from priorsmith.pipeline.left_behind import keep_folders
+    from priorsmith.pipeline.plan import Plan, read_settings
+    from priorsmith.pipeline.process import use_one_thread
+
+    files = list(takewhile(lambda word: Path(word).is_file(), words))
+    if not files or len(words) < len(files) + 2:
+        raise InputError("`priorsmith check study.yaml` prints this command in full")
+    use_one_thread()
+    print(keep_folders(Plan(read_settings(files)), words[len(files)], words[len(files) + 1 :]))
 
 
 def _run_snakemake(arguments: list[str], files: list[str], profile: str | None) -> None:

@@ -43,7 +43,7 @@ def test_global_random_state_differs_by_chunk_repeats_by_seed_and_is_restored():
 def test_function_may_change_theta_in_place():
     def clobber(theta, rng):
         theta *= 2
-        return theta
+        return theta + 0 * rng.random(theta.shape)
 
     theta = np.ones((10, 2))
     assert (Simulator(clobber, BOX).run(theta, 0) == 2).all()

@@ -36,11 +36,13 @@ FILES = {
     "study.yaml": STUDY,
     "times.csv": "0.5\n2\n",
     "decay.csv": "t,signal\n0.5,0.5\n2,0.2\n",
-    "shape.py": "from numpy import exp\n",
+    "shape.py": "from numpy import exp\nscale = float(open('SCALE').read())\n",
+    "SCALE": "1",
+    "width.txt": "0.3",
     "decay.py": """\
 import shape
 def predict(theta, times):
-    return theta[:, :1] * shape.exp(-theta[:, 1:] * times)
+    return shape.scale * theta[:, :1] * shape.exp(-theta[:, 1:] * times)
 """,
     "counted.py": """\
 import time
@@ -49,7 +51,7 @@ def simulate(theta, rng, seconds):
     with open("calls.log", "a") as log:
         log.write(f"{len(theta)}\\n")
     time.sleep(seconds)
-    return theta + 0.3 * rng.normal(size=(len(theta), 2))
+    return theta + float(open("width.txt").read()) * rng.normal(size=(len(theta), 2))
 """,
 }
 

@@ -1,13 +1,16 @@
 """Each kind of input is edited; the tests say what reruns and, by equality, what does not."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
 
 import pytest
 from pipeline.project import RUN, edit, numbers, pending_rules, run, simulated
 
 from priorsmith.pipeline.plan import ROOT
+from priorsmith.storage.simulations import read_simulations
 
 SELECT_FIGURES = {"select_scores_figure", "select_fits_figure", "select_maps_figure"}
 SELECT = {"select_information", "select_scores", "select_maps", *SELECT_FIGURES}
@@ -21,6 +24,7 @@ AFTER_SIMULATING = {
     "infer_posterior",
     "infer_figures",
 }
+CRASH = "__import__('ctypes').string_at(0)"
 INFER = {"infer_start", "simulate", *AFTER_SIMULATING}
 
 
@@ -28,6 +32,7 @@ def test_nothing_reruns_when_files_are_only_touched_or_commented(project):
     for name in ("decay.py", "decay.csv", "times.csv", "counted.py"):
         (project / name).touch()
     edit(project / "study.yaml", "sigma: 1/10}", "sigma: 0.1}  # the same")
+    edit(project / "counted.py", "import time", '"""Words."""\nimport time  # and more')
     assert pending_rules(project) == set()
 
 
@@ -39,7 +44,9 @@ def test_nothing_reruns_when_files_are_only_touched_or_commented(project):
         ("study.yaml", "samples: 2000", "samples: 3000", INFER - {"infer_start"}),
         ("times.csv", "2", "3", PRIOR | SELECT),
         ("shape.py", "exp", "exp2 as exp", PRIOR | SELECT),
-        ("counted.py", "0.3", "0.4", INFER),
+        ("SCALE", "1", "2", PRIOR | SELECT),
+        ("counted.py", "theta +", "theta -", INFER),
+        ("width.txt", "0.3", "0.4", INFER - {"infer_start"}),
     ],
 )
 def test_an_edit_reruns_what_depends_on_it(project, file, old, new, rerun):
@@ -98,6 +105,9 @@ def test_new_study_leaves_the_others_alone(project):
     [
         ("study.yaml", "noise", "nosie", "study 'decay': model: unknown key 'nosie'"),
         ("decay.py", "* times", "* times[5]", "decay.py, line 3"),
+        ("counted.py", "time.sleep(seconds)", "raise SystemExit", "exit() (/"),
+        ("counted.py", "time.sleep(seconds)", CRASH, "crashed (Segmentation fault) at mean="),
+        ("decay.py", "return", "__import__('os')._exit(0);", "predict ended its process"),
         ("counted.py", "(len(theta), 2)", "(len(theta), 3)", "2 numbers, but the model gives 3"),
     ],
 )
@@ -114,3 +124,38 @@ def test_every_simulation_is_within_the_budget_and_prints_go_to_the_log(finished
     assert sum(simulated(finished)) == 1200
     assert "chatter" not in (finished / "printed.txt").read_text()
     assert "chatter" in (finished / "logs/counted/infer/round_1/simulate_1.log").read_text()
+
+
+def test_simulations_left_behind_are_counted_and_can_be_kept(project):
+    shares = ["--", "results/counted/infer/round_1/simulations_2.npy"]
+    edit(project / "width.txt", "0.3", "0.30")
+    printed = run(project, "check", "study.yaml")
+    assert "1,200 stored simulations are left behind, because width.txt changed" in printed
+    command = re.search("keep them: priorsmith (.*)", printed)[1].split()
+    assert "keeps 1,200" in run(project, *command)
+    before = simulated(project)
+    assert "left behind" not in run(project, *RUN, *shares)
+    assert simulated(project) == before
+    assert "Nothing to be done" in run(project, *RUN, "--dry-run", *shares)
+
+
+def test_summary_names_the_store_and_every_file_that_was_read(finished):
+    summary = json.loads((finished / "results/counted/infer/summary.json").read_text())
+    store, files = (summary["provenance"][key] for key in ("store", "input_sha256"))
+    assert len(read_simulations((finished / store[""]).glob("*.npy"))[0]) == 1200
+    assert files.keys() == {"counted.py", "width.txt"}
+    assert files["width.txt"] == hashlib.sha256(b"0.3").hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("action", "said"),
+    [
+        (CRASH, "predict ended its process, by a crash"),
+        ("__import__('os').system('echo 2 > SCALE')", "SCALE changed during the run"),
+    ],
+)
+def test_what_befalls_a_job_after_the_check_is_said(project, action, said):
+    late = "len(theta) > 7 and '/scripts/' in __import__('sys').argv[0]"
+    once = "shape.__dict__.setdefault('n', []).append(0) or len(shape.n) == 3"
+    edit(project / "decay.py", "    return", f"    if {late} and ({once}): {action}\n    return")
+    assert said in run(project, *RUN, "--until", "prior_refine", succeeds=False)

@@ -333,7 +333,8 @@ def test_a_module_that_starts_threads_is_not_forked():
     top = "from concurrent.futures import ThreadPoolExecutor as T; pool = T(1); pool.submit(int)"
     write_simulator("gain = pool.submit(open('g').read).result()", top, g="2")
     script = (
-        "from pipeline.test_store import *; from priorsmith.pipeline.process import use_one_thread\n"
+        "from pipeline.test_store import *\n"
+        "from priorsmith.pipeline.process import use_one_thread\n"
         "use_one_thread(); assert run(timeout=30) == (9, {2})\n"
         "write({'g': '3'}); assert opened().shelf.folders() == []"
     )

@@ -84,9 +84,7 @@ def main() -> None:
     exit_quickly()
     request = json.load(sys.stdin)
     try:
-        check_studies(
-            Plan(StudyFile.read(request["settings"])), request["names"], request.get("files", ())
-        )
+        check_studies(Plan(StudyFile.read(request["settings"])), request["names"], request["files"])
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 

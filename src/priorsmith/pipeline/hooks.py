@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -52,9 +53,9 @@ def before_jobs(workflow: Any, plan: Plan, targets: list[str]) -> None:
     warn_of_words(workflow.overwrite_configfiles)
     waiting = {job.wildcards.get("study") for job in workflow.dag.needrun_jobs()}
     names = [name for name in plan.studies if name in waiting]
-    request = json.dumps(
-        {"settings": plan.settings.model_dump(mode="json", exclude_unset=True), "names": names}
-    )
+    settings = plan.settings.model_dump(mode="json", exclude_unset=True)
+    files = [os.path.relpath(file) for file in workflow.overwrite_configfiles]
+    request = json.dumps({"settings": settings, "names": names, "files": files})
     # In a process of its own, so that the user's code cannot disturb Snakemake's.
     command = [sys.executable, "-P", "-m", "priorsmith.pipeline.check"]
     if names and subprocess.run(command, input=request, text=True, check=False).returncode:
@@ -79,6 +80,8 @@ def after_jobs(plan: Plan) -> None:
             if (path := Path("results", name, section, "summary.json")).exists():
                 for warning in json.loads(path.read_bytes())["warnings"]:
                     print(f"Warning: study '{name}': {section}: {warning}", file=sys.stderr)
+    if edited := plan.edits.during_run(plan.studies):
+        sys.exit("\n".join(f"Error: {line}" for line in edited))
 
 
 def _lock_folder() -> None:
