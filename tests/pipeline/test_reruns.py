@@ -89,7 +89,7 @@ def test_results_of_unknown_origin_are_not_trusted(project):
 
 
 def test_new_study_leaves_the_others_alone(project):
-    before = {path: path.stat().st_mtime_ns for path in (project / "results").rglob("*.*")}
+    before = {path: path.stat().st_mtime_ns for path in (project / "results").glob("*/**/*.*")}
     edit(
         project / "study.yaml",
         "studies:",

@@ -21,6 +21,8 @@ FIXTURES = Path(__file__).parents[1] / "storage" / "fixtures"
 NOISE = {
     "binomial": {"trials": 30},
     "gaussian": {"sigma": 0.1},
+    "laplace": {"sigma": 0.1},
+    "loglaplace": {"sigma": 0.1},
     "lognormal": {"sigma": 0.1},
     "multinomial": {"trials": 30},
     "negative_binomial": {"dispersion": 2},
@@ -31,6 +33,8 @@ NOISE = {
 DRAWS = {
     ("noise/binomial", 1): 894.0508474576269,
     ("noise/gaussian", 1): 31.080010659946154,
+    ("noise/laplace", 1): 29.74054185578162,
+    ("noise/loglaplace", 1): 30.203461922237086,
     ("noise/lognormal", 1): 30.647918647476835,
     ("noise/multinomial", 1): 902.8474576271187,
     ("noise/negative_binomial", 1): 34.57627118644068,

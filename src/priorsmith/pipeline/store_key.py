@@ -19,6 +19,8 @@ from priorsmith.study.build import builtin
 VERSIONS = {
     "noise/binomial": 1,
     "noise/gaussian": 1,
+    "noise/laplace": 1,
+    "noise/loglaplace": 1,
     "noise/lognormal": 1,
     "noise/multinomial": 1,
     "noise/negative_binomial": 1,
