@@ -38,6 +38,8 @@ _HOMES = {
     "rank_designs": "questions",
     "select": "questions",
     "Candidate": "selection.candidate",
+    "read_petab": "study.petab.problem",
+    "read_sbml": "study.petab.problem",
     "builtin": "study.build",
 }
 __all__ = list(_HOMES)
