@@ -39,7 +39,7 @@ test-lowest: $(LOWEST)/installed
 $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/python tests/lowest.py > $(LOWEST)/lowest.txt
-	$(LOWEST)/bin/pip install --quiet -c $(LOWEST)/lowest.txt -e ".[test]"
+	$(LOWEST)/bin/pip install --quiet -c $(LOWEST)/lowest.txt -e ".[arviz,petab,test]"
 	touch $@
 
 # The other tools that benchmarks/ compares with.
@@ -60,6 +60,6 @@ schema: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[petab,test]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[arviz,petab,test]"
 	$(BIN)/python -m compileall -q src
 	touch $@

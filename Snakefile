@@ -20,12 +20,14 @@ wildcard_constraints:
 
 # Each file of rules adds what it makes to `targets`.
 include: "workflow/rules/common.smk"
+include: "workflow/rules/fit.smk"
 include: "workflow/rules/prior.smk"
 include: "workflow/rules/capacity.smk"
 include: "workflow/rules/variants.smk"
 include: "workflow/rules/select.smk"
 include: "workflow/rules/learned.smk"
 include: "workflow/rules/infer.smk"
+include: "workflow/rules/predictions.smk"
 include: "workflow/rules/paper.smk"
 
 

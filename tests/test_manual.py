@@ -50,8 +50,16 @@ def inference_claims(names):
     return pairs.logratios.shape == (4, 1) and abs(names["result"].posterior.mean()[0] - 0.8) < 0.1
 
 
+def logistic_is_scipys(names):
+    model = priorsmith.Model(np.exp, {"s": (0.1, 2)}, names["Logistic"]("s"))
+    exact = stats.logistic(np.exp(0.5), 0.5).logpdf(3)
+    return model.log_likelihood([3], np.array([[0.5]])) == pytest.approx(exact)
+
+
 CLAIMS = {
     "design.md": lambda names: names["design"].names[0] == "σ = 0.1",
+    "fitting.md": lambda names: abs(names["result"].parameters()["V"]["median"] - 200) < 5,
+    "noise.md": logistic_is_scipys,
     "formats.md": lambda names: len(names["rows"]["theta"]) == len(names["rows"]["x"]) > 0,
     "inference.md": inference_claims,
     "model-selection.md": lambda names: names["scores"].preferred()["log_evidence"] == "two",

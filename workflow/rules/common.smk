@@ -1,5 +1,6 @@
 ENVIRONMENT = environment_file(workflow)
 HEADINGS = {
+    "fit": "Fit",
     "prior": "Optimal prior",
     "select": "Model selection",
     "infer": "Inference",

@@ -31,12 +31,15 @@ class ScoreMixture:
         covariances = self.covariances[:, kept][:, :, kept]
         return ScoreMixture(tuple(names), self.weights, self.means[:, kept], covariances)
 
-    def log_excess(self, scores: Array) -> Array:
-        """(n, d) -> (n,), the log of its density over that of independent standard normals."""
+    def log_components(self, scores: Array) -> Array:
+        """(n, d) -> (K, n), each one's weight times its density, less the usual powers of 2π."""
         white = (scores - self.means[:, None]) @ np.linalg.inv(self._factors).mT
         log_scales = np.log(self.weights) - np.log(self._factors.diagonal(0, 1, 2)).sum(axis=1)
-        terms = log_scales[:, None] - np.vecdot(white, white) / 2
-        return np.logaddexp.reduce(terms, axis=0) + np.vecdot(scores, scores) / 2
+        return log_scales[:, None] - np.vecdot(white, white) / 2
+
+    def log_excess(self, scores: Array) -> Array:
+        """(n, d) -> (n,), the log of its density over that of independent standard normals."""
+        return np.logaddexp.reduce(self.log_components(scores)) + np.vecdot(scores, scores) / 2
 
     def couple(self, independent: Array) -> Array:
         """Standard normals (n, d) -> draws of the mixture, by Rosenblatt's map."""

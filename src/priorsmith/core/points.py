@@ -1,11 +1,13 @@
 """Weighted points: the form of every prior and posterior that is computed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.results import Tabular
 
 
@@ -35,6 +37,12 @@ class WeightedPoints(Tabular):
     def effective_sample_size(self) -> float:
         """Kish's (Σ w)² / Σ w²."""
         return float(self.weights.sum() ** 2 / (self.weights**2).sum())
+
+    def columns(self, names: Sequence[str]) -> "WeightedPoints":
+        for name in set(names) - set(self.names):
+            raise InputError(unknown_name("parameter", name, self.names))
+        chosen = [self.names.index(name) for name in names]
+        return WeightedPoints(tuple(names), self.points[:, chosen], self.weights)
 
     def mean(self) -> Array:
         return self.weights @ self.points

@@ -47,7 +47,7 @@ class Space:
         self.names = tuple(parameters)
         self.parameters = _with_correlation(dict(parameters), correlation)
         bases = [e.base if isinstance(e, Linked) else e for e in self.parameters.values()]
-        each = [
+        self.marginals = each = [
             base if isinstance(base, Member) else marginal_of(name, base)
             for name, base in zip(self.names, bases, strict=True)
         ]

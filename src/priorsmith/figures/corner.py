@@ -13,17 +13,21 @@ from scipy.ndimage import gaussian_filter
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.figures.style import COLOURS, show_warnings, styled, text
-from priorsmith.nsnre.result import Inference
+from priorsmith.posterior.result import Posterior
 
 MAX_SHOWN = 10
 BINS = 60
 MASSES = (0.95, 0.68)
 
 
-def corner_figure(result: Inference) -> Figure:
-    """Pairs from different marginals were not inferred together, and are left out."""
-    groups = [marginal.posterior.names for marginal in result.marginals]
-    figure = corner({"NSNRE": result.posterior}, groups=groups)
+def corner_figure(result: Posterior, parameters: Sequence[str] = ()) -> Figure:
+    """Of `parameters`, or the first ten. Pairs that were not inferred together are left out."""
+    samples = result.unwrapped()
+    if not parameters:  # the members of a population would crowd out what they share
+        spreads = {name.removesuffix("_spread") for name in samples.names if "_spread" in name}
+        parameters = [n for n in samples.names if "[" not in n or n.split("[")[0] not in spreads]
+    groups = [marginal.posterior.names for marginal in getattr(result, "marginals", ())]
+    figure = corner({"posterior": samples.columns(parameters)}, groups=groups or None)
     show_warnings(figure, result.warnings)
     return figure
 

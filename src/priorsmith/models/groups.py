@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -157,10 +158,7 @@ def by_groups(function: UserFunction, layout: Layout) -> Callable[[Array], Array
     """`function` on each group's own parameters and its own rows of the arguments, in turn."""
     count, calls = len(layout.labels), []
     for rows in _cells(layout.columns):
-        args = {
-            key: np.asarray(value)[rows] if _is_column(value, count) else value
-            for key, value in function.args.items()
-        }
+        args = of_rows(function.args, count, rows)
         calls.append((replace(function, args=args), rows, layout.columns[rows[0]]))
 
     def predict(theta: Array) -> Array:
@@ -177,6 +175,21 @@ def by_groups(function: UserFunction, layout: Layout) -> Callable[[Array], Array
         return predictions.T
 
     return predict
+
+
+def columns_among(args: Mapping[str, Any], count: int) -> dict[str, Array]:
+    """The arguments that have one number or one text for each of `count` outputs."""
+    columns = {key: value for key, value in args.items() if _is_column(value, count)}
+    return {
+        key: np.asarray(value, dtype=str if isinstance(next(iter(value)), str) else None)
+        for key, value in columns.items()
+        if all(isinstance(entry, str | Real) for entry in value)
+    }
+
+
+def of_rows(args: Mapping[str, Any], count: int, rows: Array) -> dict[str, Any]:
+    """`args`, with those that have `count` entries cut down to `rows`."""
+    return {k: np.asarray(v)[rows] if _is_column(v, count) else v for k, v in args.items()}
 
 
 def level_names(values: Any) -> Array:

@@ -13,7 +13,7 @@ from priorsmith.core.errors import InputError, under
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space, as_space
 from priorsmith.models.function import UserFunction
-from priorsmith.models.groups import Grouping, Layout, by_groups
+from priorsmith.models.groups import Grouping, Layout, by_groups, columns_among, of_rows
 from priorsmith.models.noise.base import Noise
 from priorsmith.models.simulator import Simulator
 from priorsmith.models.varying import bound
@@ -130,15 +130,27 @@ class Model:
         self.failures += int((~valid).sum())
         return np.where(valid[:, None], results, np.nan)
 
-    def predict_at(self, theta: Array, **changes: Any) -> tuple[Array, Array | None]:
-        """Predictions (n, k) with some arguments replaced, and each one's group if there are any.
+    def predict_any(self, theta: Array) -> Array:
+        """Predictions (n, k) that the noise need not fit, as at new arguments it may not."""
+        results = self._predict(theta)
+        self.calls += len(theta)
+        predictions = results[:, : results.shape[1] - len(self.computes)]
+        if not (finite := np.isfinite(predictions).all(axis=1)).all():
+            point = self.space.describe(theta[finite.argmin()])
+            raise InputError(f"{self.function.name} is not finite at {point}")
+        return predictions
 
-        The noise is not consulted, so its settings need not fit the new outputs.
-        """
-        function, layout = self._changed(changes)
-        predictions = (by_groups(function, layout) if layout else function)(theta)
-        predictions = predictions[:, : predictions.shape[1] - len(self.computes)]
-        return predictions, layout.labels if layout else None
+    def columns(self, count: int | None = None) -> dict[str, Array]:
+        """What tells `count` outputs apart: `group`, and arguments with an entry for each."""
+        labels = {"group": self.layout.labels} if self.layout else {}
+        return columns_among(labels | dict(self.function.args), count or self.outputs)
+
+    def with_rows(self, sources: Array, **changes: Any) -> "Model":
+        """Of a long table whose rows are copies of the rows `sources`, but for `changes`."""
+        args = of_rows(self.function.args, self.outputs, sources) | changes
+        model = copy(self)
+        model._lay_out(replace(self.function, args=args), self.layout and self.layout.rows(sources))
+        return model
 
     def with_args(self, **changes: Any) -> "Model":
         """The same model with some arguments replaced."""

@@ -74,6 +74,19 @@ class Simulator:
         """What its runs so far give cause to say of it."""
         return [warning for topic in sorted(self.remarks) for warning in self.remarks[topic]]
 
+    def with_args(self, **changes: Any) -> "Simulator":
+        """The same simulator with some arguments replaced. It keeps nothing in a store."""
+        function = self.function
+        return Simulator(
+            function.function,
+            self.space,
+            args={**function.args, **changes},
+            vectorized=function.vectorized,
+            chunk_size=self.chunk_size,
+            timeout=self.timeout,
+            errors_as_failures=self.errors_as_failures,
+        )
+
     def run(self, theta: Array, seed: int, check: Check | None = None) -> Array:
         """One simulation (n, m) at each point. Give each batch a seed of its own.
 

@@ -45,7 +45,7 @@ def _check_study(plan: Plan, name: str, files: Sequence[str]) -> str:
     job = Job(plan.describe_all(name))
     with under(f"study '{name}'"), job.watch:
         description = _check_model(job)
-        for section in ("infer", "prior", "select"):
+        for section in ("fit", "infer", "prior", "select"):
             if section in plan.studies[name].sections:
                 with under(section):
                     importlib.import_module(f"priorsmith.pipeline.checks.{section}").check(job)

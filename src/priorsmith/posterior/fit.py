@@ -20,8 +20,10 @@ from priorsmith.posterior.checks import DataCheck, Undecided, check_fit, undecid
 from priorsmith.posterior.climbs import log_likelihoods
 from priorsmith.posterior.evidence import DEFAULT_SAMPLES, Evidence, evidence
 from priorsmith.posterior.linear import hidden_bends
+from priorsmith.posterior.population import fit_population
 from priorsmith.posterior.profiles import Profile, profile
 from priorsmith.posterior.result import Posterior
+from priorsmith.posterior.subjects import subjects_of
 from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.guide import guide
 from priorsmith.settings.fit import FitSettings, SearchSettings
@@ -90,7 +92,8 @@ def fit(
     model: Fittable, observation: ArrayLike | None = None, *, seed: int = 0, **settings: Any
 ) -> FitResult:
     """The posterior under the given distributions. `settings` are a study's `fit` keys."""
-    return fit_model(model, observation, FitSettings.read(settings), seed)
+    chosen = FitSettings.read(settings)
+    return fit_model(model, observation, chosen, seed).of(model, observation, chosen, seed)
 
 
 def fit_model(
@@ -150,6 +153,8 @@ def check_request(model: object, observation: ArrayLike | None, settings: FitSet
         for name in names:
             space.index(name)
             require_continuous(space)
+        if names and space.populations:
+            raise InputError("a population has none: its spreads act only through the prior")
     return names
 
 
@@ -178,6 +183,8 @@ def best_and_evidence(
 
     if model.space.discrete.any():
         return None, integrate(None)
+    if isinstance(model, Model) and not log_volume and (subjects := subjects_of(model, data)):
+        return fit_population(subjects, effective_samples, settings.starts, seed)
     best = best_fit(model, data, starts=settings.starts, seed=seed)
     if best.log_likelihood == -np.inf and isinstance(model, Model):
         nowhere = WeightedPoints(model.space.names, best.point[None], np.ones(1))

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from priorsmith.settings.base import Count, Settings
+from priorsmith.settings.report import ReportSettings
 
 
 class SearchSettings(Settings):
@@ -20,7 +21,7 @@ class SearchSettings(Settings):
     )
 
 
-class FitSettings(SearchSettings):
+class FitSettings(SearchSettings, ReportSettings):
     """The posterior, best fit and evidence from the true likelihood."""
 
     effective_samples: Count = Field(

@@ -64,13 +64,26 @@ class SwyftNodes(Settings):
     data: str | None = Field(None, description="The node that holds the data")
 
 
+class EarlierSettings(Settings):
+    """A parameter whose prior is an earlier posterior. Those from one file stay joint."""
+
+    posterior: TableFile = Field(description="A table of samples, with `weight` if they have any")
+    column: str | None = Field(None, description="Its name there, if that is another")
+    bounds: tuple[Number, Number] | None = Field(
+        None, description="Default: none, or above zero if all the samples are"
+    )
+
+
 def _parameter_form(given: Any) -> str:
+    if isinstance(given, EarlierSettings) or (isinstance(given, dict) and "posterior" in given):
+        return "(earlier)"
     return "(named)" if isinstance(given, dict | DistributionSettings) else "(bounds)"
 
 
 Parameter = Annotated[
     Annotated[tuple[Number, Number], Tag("(bounds)")]
-    | Annotated[DistributionSettings, Tag("(named)")],
+    | Annotated[DistributionSettings, Tag("(named)")]
+    | Annotated[EarlierSettings, Tag("(earlier)")],
     Discriminator(_parameter_form),
 ]
 

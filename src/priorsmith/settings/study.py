@@ -1,5 +1,7 @@
 """A whole study file."""
 
+import os
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -7,13 +9,14 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from priorsmith.core.errors import InputError
 from priorsmith.settings.base import FolderName, Settings, Whole, explain
 from priorsmith.settings.data import Observation
+from priorsmith.settings.fit import FitSettings
 from priorsmith.settings.infer import InferSettings
-from priorsmith.settings.model import ModelSettings
+from priorsmith.settings.model import EarlierSettings, ModelSettings
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.settings.select import SelectSettings
 from priorsmith.settings.variants import Changes, DesignSettings, SweepSettings
 
-SECTIONS = ("prior", "select", "infer", "sweep", "design")
+SECTIONS = ("fit", "prior", "select", "infer", "sweep", "design")
 MAX_STUDIES = 1000
 
 
@@ -23,6 +26,7 @@ class Study(Settings):
     model: ModelSettings
     observation: Observation | None = Field(None, description="A list, a file, or {file, column}")
     seed: Whole | None = Field(None, description="Replaces the file's seed for this study")
+    fit: FitSettings | None = Field(None, description="The posterior, from the likelihood")
     prior: PriorSettings | None = Field(None, description="Find the optimal prior")
     select: SelectSettings | None = Field(None, description="Score candidate models")
     infer: InferSettings | None = Field(None, description="Infer the parameters by NSNRE")
@@ -68,11 +72,28 @@ class Study(Settings):
             raise ValueError(f"nothing to run: add one of {', '.join(SECTIONS)}")
         if self.model.kind in ("channel", "samples") and self.sections != ["prior"]:
             raise ValueError(
-                f"`{self.sections[-1]}` needs a model with parameters, not `{self.model.kind}`"
+                f"`{min({*self.sections} - {'prior'})}` needs a model with parameters, "
+                f"not `{self.model.kind}`"
             )
         if self.infer and self.observation is None:
             raise ValueError("`infer` needs an `observation`")
+        if self.fit and self.model.kind == "simulator":
+            raise ValueError("`fit` needs a likelihood; for a simulator, use `infer`")
+        if self.fit and self.model.kind == "likelihood" and self.observation is None:
+            raise ValueError("`fit` needs an `observation`")
         return self
+
+    @property
+    def _infers_jointly(self) -> bool:
+        return bool(self.infer and not self.infer.marginals)
+
+    def reports(self, section: str) -> list[str]:
+        """What is made of the posterior of `fit` or `infer`. A simulator predicts on request."""
+        settings, kind = getattr(self, section), self.model.kind
+        whole = kind == "likelihood" and (section == "fit" or self._infers_jointly)
+        shown = kind == "likelihood"
+        wanted = {"predictions": whole or settings.predict, "derived": settings.derived}
+        return [stage for stage, made in (wanted | {"bands_figure": shown}).items() if made]
 
     @property
     def sections(self) -> list[str]:
@@ -99,6 +120,8 @@ class Study(Settings):
     def _varied(self, changes: Changes) -> "Study":
         model = self.model.model_dump(mode="json", exclude_defaults=True)
         for part, values in changes.items():
+            if isinstance(model.get(part), list) and "kind" not in values:
+                raise InputError("the keys of noise in blocks cannot be varied one by one")
             model[part] = (
                 values if "kind" in values and part == "noise" else model.get(part, {}) | values
             )
@@ -125,6 +148,21 @@ class StudyFile(Settings):
                     f"'{name}' and another name differ only by case, and may share a folder"
                 )
         return studies
+
+    @model_validator(mode="after")
+    def _earlier_posteriors_are_finished(self) -> Self:
+        for name, study in self.studies.items():
+            for entry in study.model.parameters.values():
+                if not isinstance(entry, EarlierSettings):
+                    continue
+                parts = Path(os.path.relpath(entry.posterior.file)).parts
+                if parts[0] == "results" and len(parts) > 1 and parts[1] in self.studies:
+                    raise ValueError(
+                        f"study '{name}' takes its prior from '{entry.posterior.file}', which this "
+                        "run may make anew: put the two in study files of their own, and run "
+                        "them in turn"
+                    )
+        return self
 
     def expanded(self) -> dict[str, Study]:
         """Every study with its seed, and each variant, named like `NAME/sweep/LABEL`."""

@@ -5,7 +5,9 @@ from typing import Any
 
 from priorsmith.core.errors import InputError, under, unknown_name
 from priorsmith.core.marginals import JOINT_ADVICE
-from priorsmith.settings.model import DistributionSettings
+from priorsmith.core.points import WeightedPoints
+from priorsmith.settings.model import DistributionSettings, EarlierSettings
+from priorsmith.study.tables import read_weighted
 
 
 def build_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -13,7 +15,21 @@ def build_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
     for name, entry in parameters.items():
         with under(name):
             entries[name] = build_distribution(entry)
+    earlier = {n: e for n, e in entries.items() if isinstance(e, EarlierSettings)}
+    for table in {entry.posterior.model_dump_json() for entry in earlier.values()}:
+        together = {n: e for n, e in earlier.items() if e.posterior.model_dump_json() == table}
+        with under(", ".join(together)):
+            entries |= _from_samples(together)
     return entries
+
+
+def _from_samples(entries: dict[str, EarlierSettings]) -> dict[str, Any]:
+    from priorsmith.posterior.next_prior import as_prior
+
+    table = next(iter(entries.values())).posterior
+    points, weights = read_weighted(table, [e.column or name for name, e in entries.items()])
+    samples = WeightedPoints(tuple(entries), points, weights)
+    return as_prior(samples, {name: entry.bounds for name, entry in entries.items()})
 
 
 def build_distribution(entry: Any) -> Any:

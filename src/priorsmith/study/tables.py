@@ -80,6 +80,17 @@ def read_samples(source: SamplesFile) -> tuple[Array, Array]:
     return inputs, np.column_stack(responses)
 
 
+def read_weighted(source: TableFile, names: list[str]) -> tuple[Array, Array]:
+    """Samples (n, d) of the columns `names`, and weights that add up to one."""
+    with open_table(source, names) as table:
+        points = np.column_stack([table.numbers(table.index(name)) for name in names])
+        column = [i for i, name in enumerate(table.header) if name.casefold() == "weight"]
+        weights = table.numbers(column[0]) if column else np.ones(len(points))
+        if weights.min() < 0 or not weights.any():
+            raise InputError("weights must not be negative, nor all zero")
+    return points, weights / weights.sum()
+
+
 def is_array(source: TableFile) -> bool:
     return Path(source.file).suffix.lower() == ".npy"
 

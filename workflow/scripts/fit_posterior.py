@@ -1,0 +1,17 @@
+from typing import TYPE_CHECKING
+
+from priorsmith.pipeline.job import running
+from priorsmith.posterior.fit import fit_model
+from priorsmith.settings.fit import FitSettings
+from priorsmith.storage.records import save
+from priorsmith.storage.reports import write_table
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    result = fit_model(job.model(), job.observation(), job.section("fit", FitSettings), job.seed)
+    print(result)
+    save(snakemake.output.result, result)
+    write_table(snakemake.output.posterior, result.to_columns())
+    job.write_summary(snakemake.output.summary, result.summary())
