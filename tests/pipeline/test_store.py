@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from pipeline.project import edit
@@ -93,6 +94,12 @@ KINDS = {
         {"sub/g.dat": "2", "sub/s.sh": "cat g.dat"},
         {},
     ),
+    "what a script reads after cd": (
+        ASK.format("'cd sub && sh s.sh', shell=True"),
+        "",
+        {"sub/g.dat": "2", "sub/s.sh": "cat g.dat"},
+        {},
+    ),
     "what a Python script imports": (
         ASK.format("[sys.executable, '-SB', 'script.py']"),
         "",
@@ -153,6 +160,46 @@ def test_a_file_that_was_looked_for_counts_once_it_appears(body):
     assert [run(), run()] == [(9, {2}), (0, {2})]
     write({"new.txt": "3"})
     assert run() == (9, {3})
+
+
+def test_what_a_compiled_program_names_counts():
+    write_simulator("gain = 2; os.system('./solver')", **{"solver.in": "1", "solver.c": "1"})
+    Path("solver").write_bytes(
+        Path(shutil.which("true")).read_bytes() + b"\0oldsolver.insolver.c\0"
+    )
+    Path("solver").chmod(0o755)
+    assert run()[0] == 9
+    for name, repeated in (("solver.c", 0), ("solver.in", 9)):
+        write({name: "2"})
+        assert run()[0] == repeated
+
+
+def test_what_a_compiled_library_reads_counts():
+
+    write_simulator("with h5py.File('table.h5') as file: gain = file['g'][()]", "import h5py")
+    for gain in (2, 3):
+        with h5py.File("table.h5", "w") as file:
+            file["g"] = gain
+        assert [run(), run()] == [(9, {gain}), (0, {gain})]
+
+
+def test_scratch_folders_leave_no_mark_and_an_open_log_loses_no_line():
+    body = "d = f'run{os.urandom(4).hex()}'; os.path.exists(d) or os.makedirs(d + '/in'); gain = 2"
+    body += (
+        "; os.system(f'echo 1 > {d}/o'); open(d + '/o').read()"
+    body += "; shutil.rmtree(d); LOG.write('x')"
+    )
+    write_simulator(body, "import shutil; LOG = open('open.log', 'a'); LOG.write('head')")
+    assert run() == (9, {2})
+    assert Path("open.log").read_text() == "headxxx"
+    assert len(opened().shelf.folders()) == 1
+
+
+@pytest.mark.parametrize(("name", "warned"), [("'out'", 1), ("f'out{os.getpid()}'", 0)])
+def test_a_scratch_file_that_parallel_calls_would_share_is_said(name, warned):
+    write_simulator(f"os.system('echo 2 > ' + {name}); gain = open({name}).read()")
+    assert run() == (9, {2})
+    assert sum("reads it back" in warning for warning in opened().warnings) == warned
 
 
 def test_a_link_that_points_elsewhere_is_an_edit():

@@ -22,8 +22,8 @@ LISTING = " (listing)"  # after a pattern: stands for the names that match it
 Signature = tuple[int, ...] | str
 
 _RUN_FOLDERS = {"results", "logs", "simulations", "__pycache__"}
-_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/var/cache", "/bin", "/sbin", "/lib", "/lib64")
-_SYSTEM += tuple(f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib64", "share"))
+_SYSTEM = ["/proc", "/sys", "/dev", "/etc", "/run", "/var/cache", "/usr/share"]
+_SYSTEM += [f"{top}/{name}" for top in ("", "/usr") for name in ("bin", "sbin", "lib", "lib64")]
 
 
 def digest(content: Any) -> str:

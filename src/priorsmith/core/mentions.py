@@ -1,9 +1,11 @@
 """The files that a command or a script names: all that can be known of what a program reads."""
 
 import ast
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +14,23 @@ from priorsmith.core.contents import syntax_tree as parse
 from priorsmith.core.imports import imported_names, reference_files
 
 MAX_SCRIPT_BYTES = 200_000
+MAX_PROGRAM_BYTES = 20_000_000
+_MAX_FOLDERS = 20
+_PROGRAM_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")  # Linux and macOS
+# A program names these for debuggers, and reads none.
+_COMPILED = {
+    ".c",
+    ".cc",
+    ".cpp",
+    ".h",
+    ".hpp",
+    ".f",
+    ".f90",
+    ".rs",
+    ".pyx",
+    ".o",
+}
+_FILE_NAME = re.compile(rb"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}(?=\0)")
 # These open their files through Python, where they are seen.
 _TRANSPARENT = {"", "numpy", "scipy", "pandas", "matplotlib", "yaml", "tqdm", "priorsmith"}
 _WORD = re.compile(r"[\w./~+@-]*[^\W\d][\w./~+@-]*")
@@ -22,15 +41,15 @@ _COMMENT = re.compile(r"^\s*#(?!!).*", re.MULTILINE)
 def named_by(texts: Iterable[str], folder: str) -> set[str]:
     """Files named in `texts`, or in the scripts and small text files among them, and so on."""
     found: set[str] = set()
-    pending = [(word, folder) for text in texts for word in _words(text)]
+    pending = _in_folders({word for text in texts for word in _words(text)}, {folder})
     while pending:
         word, base = pending.pop()
         path = absolute(Path(base, word) if word[0] != "~" else word)
         if path in found or not signature(path) or is_library(path):
             continue
         found.add(path)
-        bases = {folder, str(Path(path).parent)}
-        pending += [(word, base) for word in _names_in(path, signature(path)) for base in bases]
+        bases = frozenset({absolute(folder), str(Path(path).parent)})
+        pending += _named_in(path, signature(path), bases)
     return found
 
 
@@ -48,16 +67,38 @@ def imports_opaque_library(source: str) -> bool:
     )
 
 
+def _in_folders(words: set[str], folders: Iterable[str]) -> list[tuple[str, str]]:
+    """Each word with each folder that it may lie in: a command may `cd` to one that it names."""
+    places = [os.path.join(folder, word) for folder in folders for word in words]  # noqa: PTH118
+    named = sorted(filter(os.path.isdir, places))[:_MAX_FOLDERS]
+    return [(word, folder) for folder in [*folders, *named] for word in words]
+
+
 @lru_cache(maxsize=1000)
-def _names_in(path: str, found: Signature) -> set[str]:
+def _named_in(path: str, _: Signature, folders: frozenset[str]) -> list[tuple[str, str]]:
+    pairs = _in_folders(_words_in(path, folders), folders)
+    return [(word, folder) for word, folder in pairs if signature(absolute(Path(folder, word)))]
+
+
+def _words_in(path: str, folders: Iterable[str]) -> set[str]:
     if path.endswith(".py"):
         texts = _literals(parse(path), as_script=True)
         return {*map(str, reference_files(f"{path}:")), *(w for t in texts for w in _words(t))}
-    try:
-        text = Path(path).read_text("utf-8") if int(found[0]) <= MAX_SCRIPT_BYTES else ""
-    except (OSError, UnicodeDecodeError):
-        return set()
-    return set() if "\0" in text else _words(_COMMENT.sub("", text)) - {text}
+    with suppress(OSError, UnicodeDecodeError), Path(path).open("rb") as file:
+        content = file.read(MAX_SCRIPT_BYTES + 1)
+        if content.startswith(_PROGRAM_MARKS):
+            return _words_in_program(content + file.read(MAX_PROGRAM_BYTES), folders)
+        if len(content) <= MAX_SCRIPT_BYTES and b"\0" not in content:
+            return _words(_COMMENT.sub("", content.decode()))
+    return set()
+
+
+def _words_in_program(content: bytes, folders: Iterable[str]) -> set[str]:
+    """Fortran's texts run into each other, so the names of nearby files are looked for too."""
+    words = {word.decode() for word in _FILE_NAME.findall(content)}
+    nearby = [file.name for folder in folders for file in Path(folder).glob("?*.??*")]
+    words.update(name for name in nearby[:1000] if os.fsencode(name) in content)
+    return {word for word in words if Path(word).suffix.lower() not in _COMPILED}
 
 
 def _words(text: str) -> set[str]:
@@ -65,7 +106,9 @@ def _words(text: str) -> set[str]:
     # The last part alone, for "$HERE/table.dat"; a module's file, for `python -m solver`.
     words |= {word.lstrip("/") for word in words}
     words |= {f"{name.replace('.', '/')}.py" for name in re.findall(r"-m +([\w.]+)", text)}
-    return {word for word in words if 0 < len(word) < 1000 and "\0" not in word}
+    return {
+        word for word in words if "\n" not in word and 0 < len(word) < 1000 and "\0" not in word
+    }
 
 
 def _literals(node: ast.AST | None, as_script: bool) -> Iterator[str]:

@@ -15,6 +15,7 @@ class Role(Enum):
     NAMED = auto()  # by an argument
     MENTIONED = auto()  # by a text in the code, and perhaps read by compiled code
     WRITTEN = auto()
+    SCRATCH = auto()  # written and read back, call after call
     UNSEEN = auto()  # from now on, files may be read and written unseen
 
 
@@ -44,6 +45,7 @@ class Reads:
         self.outputs: dict[str, None] = {}  # files and folders, in order
         self.steady: set[str] = set()  # known not to be outputs
         self.edited: set[str] = set()
+        self.scratch: set[str] = set()
         self.moved: set[str] = set()  # written since it was met, perhaps with no change
         self.unseen = False
         self.changes = 0  # how often `settle` has found any
@@ -54,6 +56,8 @@ class Reads:
     def add(self, note: Note) -> None:
         if note.role is Role.UNSEEN:
             self.unseen = True
+        elif note.role is Role.SCRATCH:
+            self.scratch.add(note.path)
         elif note.role is Role.WRITTEN:
             self.written([note.path])
         elif not self.is_output(note.path):

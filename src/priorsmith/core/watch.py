@@ -108,7 +108,8 @@ class Watch:
         self._send(Note.of(role, path))
         if role is Role.MODULE and path.endswith(".py"):
             self._read_source(path)
-        elif role is Role.MODULE:
+        elif role is Role.MODULE:  # a compiled one
+            self._mentions |= named_by([path], ".") - {path}
             self._lose_sight()
 
     def _made_by_a_program(self, path: str, found: Signature) -> bool:
@@ -163,7 +164,9 @@ class Watch:
 
     def _open(self, name: Any, flags: int, importing: bool) -> None:
         if importing and "__pycache__" in str(name):
-            if str(name).endswith(".pyc") and not is_library(source := source_from_cache(name)):
+            cached = str(name).endswith(".pyc") and not is_library(absolute(name))
+            if cached:
+                source = source_from_cache(name)
                 self._file(Role.MODULE, source)
                 # Python itself misses an edit that keeps the file's size within one second.
                 if Path(source).stat().st_ctime_ns >= Path(name).stat().st_mtime_ns:
@@ -173,21 +176,31 @@ class Watch:
             self._file(Role.WRITTEN, name)
             return
         self._file(Role.MODULE if importing else Role.READ, name)
+        if isinstance(name, str | os.PathLike):
+            self._note_scratch(absolute(name))
         if flags & os.O_RDWR:  # a memory map, perhaps, which may or may not be written
             self._lose_sight()
+
+    def _note_scratch(self, path: str) -> None:
+        if path in self.reads.outputs and path not in self.reads.scratch:
+            now, private = signature(path), str(os.getpid()) in path
+            if self._noted.setdefault((Role.SCRATCH, path), now) != now and not private:
+                self._send(Note(Role.SCRATCH, path))
 
     def see(self, event: str, args: tuple[Any, ...], callers: list[str]) -> None:
         """`callers` are the modules between the user's code and the event, innermost first."""
         self.start()
         importing = bool(callers) and "importlib" in callers[0]
         match event:
-            case "open":
+            case "open" if args[1] or "shutil" not in callers:  # else a name within a folder
                 self._open(args[0], args[2], importing)
             case "import":
                 self._file(Role.MODULE, args[1])
             case "priorsmith.exists" if not {"shutil", "glob", "os"} & set(callers):
                 self._file(Role.READ, args[0])
             case "ctypes.dlopen" | "sqlite3.connect":
+                if event == "ctypes.dlopen" and args[0]:
+                    self._mentions |= named_by([os.fsdecode(args[0])], ".")
                 self._lose_sight()
                 self._file(Role.READ, args[0])
             case "subprocess.Popen":
@@ -205,14 +218,14 @@ class Watch:
                 self._file(Role.WRITTEN, args[1])
             case "os.remove" if args[1] == -1:  # else the name is within another folder
                 self._file(Role.WRITTEN, args[0])
-            case "tempfile.mkdtemp":
+            case "tempfile.mkdtemp" | "shutil.rmtree":
                 self._file(Role.WRITTEN, args[0])
             case "glob.glob" if set(callers) <= {"glob"}:
                 self._file(Role.READ, os.fsdecode(args[0]) + LISTING)
             case "pathlib.Path.glob" | "pathlib.Path.rglob" if len(callers) <= 1:
                 below = "**/" * event.endswith("rglob")
                 self._file(Role.READ, f"{args[0]}/{below}{args[1]}{LISTING}")
-            case "os.listdir" | "os.scandir" if callers in ([], ["os"], ["pathlib"]):
+            case "os.listdir" | "os.scandir" if set(callers) <= {"os"} or callers == ["pathlib"]:
                 if not isinstance(args[0], int):
                     self._file(Role.READ, f"{os.fsdecode(args[0] or '.')}/*{LISTING}")
 
@@ -224,7 +237,7 @@ def active() -> Watch | None:
 _EVENTS = {"open", "import", "priorsmith.exists", "ctypes.dlopen", "sqlite3.connect", "glob.glob"}
 _EVENTS |= {"subprocess.Popen", "tempfile.mkdtemp", "pathlib.Path.glob", "pathlib.Path.rglob"}
 _EVENTS |= {f"os.{name}" for name in ("system", "exec", "posix_spawn", "fork", "link", "symlink")}
-_EVENTS |= {f"os.{name}" for name in ("rename", "remove", "listdir", "scandir")}
+_EVENTS |= {"os.rename", "os.remove", "os.listdir", "os.scandir", "shutil.rmtree"}
 
 
 def _hear(event: str, args: tuple[Any, ...]) -> None:
@@ -244,14 +257,14 @@ def _hear(event: str, args: tuple[Any, ...]) -> None:
 
 def _callers(frame: FrameType | None, watch: Watch) -> list[str] | None:
     """None if no code of the user's is running, or if a library is only being imported."""
-    callers = []
+    callers: list[str] = []
     while frame:
         file = frame.f_code.co_filename
         if file in _CALLERS or file in _users_modules or file in watch.reads.roles:
             return callers
         if frame.f_code.co_name == "<module>" and is_library(file):
             return None
-        callers.append(str(frame.f_globals.get("__name__")))
+        callers.append(str(frame.f_globals.get("__name__")).partition("._")[0])
         frame = frame.f_back
     return None if threading.current_thread() is threading.main_thread() else callers
 

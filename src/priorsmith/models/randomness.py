@@ -12,6 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.random import mtrand
 
 from priorsmith.core.contents import is_library
 from priorsmith.core.seeds import child_seed
@@ -42,17 +43,18 @@ def seeded(seed: int, own: list[Any] | None = None) -> Iterator[Seeded]:
 
 @contextmanager
 def _seeded_numpy(seed: int, report: Seeded) -> Iterator[None]:
-    before, ours = np.random.get_bit_generator(), np.random.MT19937(0)
+    before: Any = mtrand.get_bit_generator()
+    ours: Any = np.random.MT19937(0)
     state = np.random.get_state(legacy=False)  # noqa: NPY002
     ours.state = start = np.random.RandomState(divmod(seed, 2**32)).get_state(legacy=False)
-    np.random.set_bit_generator(ours)
+    mtrand.set_bit_generator(ours)
     try:
         yield
         # `np.random.seed` clears `seed_seq`.
         moved = not np.array_equal(ours.state["state"]["key"], start["state"]["key"])
         report.used |= moved and ours.seed_seq is not None
     finally:
-        np.random.set_bit_generator(before)
+        mtrand.set_bit_generator(before)
         np.random.set_state(state)  # noqa: NPY002
 
 
@@ -118,9 +120,9 @@ def _seeded_own(source: Any, seed: int) -> Iterator[None]:
 def own_generators(*roots: Any) -> list[Any]:
     """Generators that the user's code keeps for itself and can reach, in a repeatable order."""
     torch = sys.modules.get("torch")
-    kinds = (np.random.BitGenerator, np.random.RandomState, random.Random)
+    kinds: tuple[type, ...] = (np.random.BitGenerator, np.random.RandomState, random.Random)
     kinds += (torch.Generator,) if torch else ()
-    shared = [np.random.mtrand._rand, random.random.__self__]  # type: ignore[attr-defined]
+    shared = [mtrand._rand, random.random.__self__]  # type: ignore[attr-defined]
     seen = {id(source): source for source in shared + ([torch.default_generator] if torch else [])}
     found, pending = [], deque(roots)
     while pending and len(seen) < MAX_OBJECTS:

@@ -71,7 +71,7 @@ class Drawing:
             own = self._own = own_generators(self.function.function, self.function.args)
         theta, rng = task.chunk.theta, np.random.default_rng(task.chunk.seed)
         with seeded(task.chunk.seed, own) as sources:
-            streams = [rng.bit_generator, np.random.get_bit_generator()]
+            streams = [rng.bit_generator, np.random.mtrand.get_bit_generator()]
             starts = deepcopy(streams) if len(theta) <= FIRST_CHUNK else []
             untouched = rng.bit_generator.state
             yield from self._rows(theta, rng) if task.singly else [self.function(theta, rng)]

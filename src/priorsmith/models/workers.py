@@ -1,5 +1,7 @@
 """Runs users' functions in processes that are watched for a crash, an exit and a time limit."""
 
+import gc
+import io
 import multiprocessing
 import signal
 import sys
@@ -129,6 +131,7 @@ class _Worker:
         self.process = context.Process(
             target=_serve, args=(pool.prepare, theirs, inherited, self.note, pool.watch)
         )
+        _flush_files(pool.watch)
         # A new interpreter would run the main script again, and Snakemake's scripts have no guard.
         main = sys.modules["__main__"]
         sys.modules["__main__"] = ModuleType("__main__") if pool.fresh else main
@@ -182,6 +185,15 @@ def _serve(
                 known = isinstance(error, InputError | OSError)
                 sent = error if known else RuntimeError(repr(error))
                 pipe.send(("error", (sent, traceback.format_exc())))
+    _flush_files(watch)
+
+
+def _flush_files(watch: Watch | None) -> None:
+    """Of a log that the user keeps open, a fork would repeat some lines, and its end drop some."""
+    for file in gc.get_objects() if watch and watch.reads.outputs else ():
+        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                file.flush()
 
 
 def _end(code: int) -> str:

@@ -1,6 +1,7 @@
 """A script's view of its study: models, data and settings, with logging and refusals handled."""
 
 import json
+import re
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
@@ -43,6 +44,7 @@ class Job:
         self.settings: dict[str, Any] = description["settings"]
         self.threads = threads
         self.simulators: dict[str, StoredSimulator] = {}  # those opened, by candidate
+        self.variants: list[str] = []  # the studies whose results a sweep or design gathers
         self.watch = Watch(arguments(self.settings))
         self.watch.reads.written(map(absolute, texts(self.settings, "writes")))
 
@@ -119,6 +121,11 @@ class Job:
         earlier = standing(read_traces(self.study).values())
         traces = [*(trace for trace in earlier if trace.model == own.model), own]
         stores = {label: found for t in traces for label, found in t.store.items() if found}
+        for variant in self.variants:
+            gathered = standing(read_traces(variant).values())
+            if folders := [name for trace in gathered for name in trace.store.get("", [])]:
+                stores[variant] = folders
+            traces += gathered
         doubts = [warning for trace in traces for warning in trace.warnings]
         files = {*self.description["inputs"], *(name for trace in traces for name in trace.inputs)}
         provenance = {
@@ -148,6 +155,9 @@ def running(snakemake: Any) -> Iterator[Job]:
     Linear algebra gets one thread, so that numbers do not depend on cores.
     """
     job = Job(json.loads(snakemake.params.job), snakemake.threads)
+    job.variants = re.findall(
+        r"results/(.+/(?:sweep|design)/[^/]+)/prior/", "\n".join(snakemake.input)
+    )
     use_one_thread()
     exit_quickly()
     if "model" in job.settings:

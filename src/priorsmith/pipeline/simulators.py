@@ -13,6 +13,7 @@ from priorsmith.core.reads import Role
 from priorsmith.core.watch import Watch
 from priorsmith.models.runner import Chunk, Drawing, Usage
 from priorsmith.models.simulator import Simulator, failed_rows
+from priorsmith.models.swyft_simulator import SwyftFunction
 from priorsmith.pipeline.fingerprints import arguments, code_files, data_files
 from priorsmith.pipeline.process import has_started_threads
 from priorsmith.pipeline.store_key import PRIOR_KEYS, old_key, shaping, store_key, versions
@@ -88,11 +89,14 @@ def _migrate(simulator: StoredSimulator, model: ModelSettings) -> None:
         and not any(within(path.removesuffix(LISTING), folder) for folder in depends)
     ]
     # That release repeated a module's generator, read through masks, and let swyft draw theta anew.
-    faulty = (
-        usage.keeps_generator or usage.masks or getattr(simulator.function.function, "siblings", 0)
-    )
+    function = simulator.function.function
+    redraws = isinstance(function, SwyftFunction) and bool(function.siblings)
+    faulty = usage.keeps_generator or usage.masks or redraws
     changed = any(isinstance(number, int) and number > 1 for number in versions(shaping(model)))
-    shelf.present(**{"examined" if uncovered or faulty or changed else "kept": [name]})
+    if uncovered or faulty or changed:
+        shelf.present(examined=[name])
+    else:
+        shelf.present(kept=[name])
 
 
 def _try_extremes(simulator: StoredSimulator, names: list[str]) -> Usage:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from priorsmith.core.contents import ABSENT, LISTING, absolute, digest, fingerprint, within
+from priorsmith.core.contents import LISTING, absolute, digest, fingerprint, within
 from priorsmith.core.errors import InputError
 from priorsmith.core.watch import Watch
 from priorsmith.storage.atomic import atomic_write
@@ -33,11 +33,10 @@ class Manifest:
 
         reads = watch.reads
         # Only a file that could be taken for an input is worth remembering as an output.
-        outputs = [path for path in reads.outputs if path in reads.roles or watch.names(path)]
-        outputs += [path for path in reads.outputs if path.endswith(LISTING) or _exists(path)]
+        outputs = [path for path in reads.outputs if watch.names(path) or _exists(path)]
+        outputs.sort(key=lambda path: (not watch.names(path), path not in reads.roles))
         inputs = {name(path): found for path, found in sorted(reads.inputs.items())}
-        kept = list(dict.fromkeys(outputs))[:MAX_OUTPUTS]
-        return cls(inputs, sorted(map(name, kept)), str(Path.cwd()), **rest)
+        return cls(inputs, sorted(map(name, outputs[:MAX_OUTPUTS])), str(Path.cwd()), **rest)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -106,4 +105,4 @@ def listed(paths: Iterable[str]) -> str:
 def _exists(path: str) -> bool:
     if path.endswith(LISTING):
         return fingerprint(path) != digest([])
-    return os.path.lexists(path) or fingerprint(path) != ABSENT
+    return os.path.lexists(path)

@@ -86,6 +86,12 @@ class StoredSimulator(Simulator):
         folder = self.shelf.present(counted_errors=bool(made.errors))
         known = set(self.remarks)
         self._examine(made)
+        if scratch := self.shelf.watch.reads.scratch:
+            self.remarks["scratch"] = [
+                f"every call of {self.function.name} writes {listed(scratch)} and reads it back, "
+                "so any calls that ran at once have mixed data. Give each call a folder of its "
+                "own, with `tempfile.TemporaryDirectory()`"
+            ]
         for topic in self.remarks.keys() - known:
             self.shelf.remark(folder, topic, self.remarks[topic])
         write_simulations(path := folder / file_name(made.chunk), made.chunk.theta, made.data)
