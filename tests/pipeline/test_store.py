@@ -185,10 +185,8 @@ def test_what_a_compiled_library_reads_counts():
 
 def test_scratch_folders_leave_no_mark_and_an_open_log_loses_no_line():
     body = "d = f'run{os.urandom(4).hex()}'; os.path.exists(d) or os.makedirs(d + '/in'); gain = 2"
-    body += (
-        "; os.system(f'echo 1 > {d}/o'); open(d + '/o').read()"
+    body += "; os.system(f'echo 1 > {d}/o'); open(d + '/o').read()"
     body += "; shutil.rmtree(d); LOG.write('x')"
-    )
     write_simulator(body, "import shutil; LOG = open('open.log', 'a'); LOG.write('head')")
     assert run() == (9, {2})
     assert Path("open.log").read_text() == "headxxx"
