@@ -81,7 +81,7 @@ def test_a_narrow_bump_on_a_linear_model_is_found(centre):
     assert result.best.point == pytest.approx(centre, abs=0.005)
 
 
-@pytest.mark.parametrize("starts", [2, 64])
+@pytest.mark.parametrize("starts", [8, 64])
 def test_the_best_fit_of_a_fast_sine_is_the_best_point_that_any_search_met(starts):
     rng = np.random.default_rng(0)
     times = rng.uniform(0, 1, 30)

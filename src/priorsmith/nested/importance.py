@@ -52,12 +52,14 @@ class Draws:
         """The relative error of Z, given the log weights of other points from the posterior.
 
         Σ share² and the posterior mean of the share both estimate the variance plus 1/draws. Points
-        that would outweigh the whole sum stand for mass that was missed, which is a bias.
+        that would outweigh the whole sum stand for mass that was missed, which is a bias. So
+        does the heaviest draw, since draws heavier still were too rare to come up.
         """
         shares = self.shares(held_out)
         missed = shares >= 1
         squares = max(self.weights @ self.weights, np.where(missed, 0, shares).mean())
-        return float(np.sqrt(max(squares - 1 / len(self), 0) + missed.mean() ** 2))
+        unseen = max(missed.mean(), 2 * self.weights.max())
+        return float(np.sqrt(max(squares - 1 / len(self), 0) + unseen**2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +183,7 @@ def draw_until(
         needed = max(wanted * cost, min((cost - 1) / PRECISION**2, most / 4))
         if len(draws) >= needed:
             break
-        count = int(min(1.04 * needed - len(draws) + 50, 4 * len(draws), LARGEST_BATCH))
+        count = int(min(1.04 * needed - len(draws) + 50, 2 * len(draws), LARGEST_BATCH))
         more = draw(log_likelihood, mixture, count, rng)
         draws = Draws(
             np.vstack([draws.points, more.points]),

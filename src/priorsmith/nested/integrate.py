@@ -50,7 +50,7 @@ def integrate(
 
     count = max(live_points or default_live_points(dimension), fewest_live_points(dimension))
     if live_points is None and len(peaks):
-        small = attempt(max(count // GROWTH, fewest_live_points(dimension)), HASTY_MEMORY)
+        small = attempt(hasty_live_points(dimension), HASTY_MEMORY)
         if not small.warnings and _covers(small, peaks, heights):
             return small
     usual = attempt(count)
@@ -59,6 +59,10 @@ def integrate(
     large = attempt(count * GROWTH)
     change = abs(large.log_evidence - usual.log_evidence) if large.warnings else 0.0
     return replace(large, log_evidence_error=max(large.log_evidence_error, change))
+
+
+def hasty_live_points(dimension: int) -> int:
+    return max(default_live_points(dimension) // GROWTH, fewest_live_points(dimension))
 
 
 def _all_modes(

@@ -14,12 +14,13 @@ from priorsmith.models.likelihood import Fittable, Likelihood
 from priorsmith.posterior.checks import check_fit
 from priorsmith.posterior.climbs import explore, log_likelihoods, polish
 from priorsmith.posterior.starts import chosen_starts, scattered
+from priorsmith.priors.continuous.support import affordable
 from priorsmith.settings.fit import SearchSettings
 
-SCREENED = 32  # points that are looked at for each start, in the first rounds
+SCREENED = 32  # points that are looked at for each start, at first
 SAME_FIT, SAME_ROUGH_FIT = 1e-4, 0.02  # in log-likelihood
-MAX_ROUNDS = 4
-SETTLING_SHARE = 0.04  # of the starts; if fewer reach the best fit, it may have unseen equals
+GROWTHS = (1, 1, 8, 64)  # of that number, round by round
+SETTLING_SHARE = 0.03  # of the starts; if fewer reach the best fit, it may have unseen equals
 DEFAULT_STARTS = SearchSettings.model_fields["starts"].default
 _POLISHED = 4
 
@@ -76,34 +77,48 @@ def best_fit(
     same = SAME_ROUGH_FIT if isinstance(model, Likelihood) or model.costly else SAME_FIT
     generous = (np.isfinite(space.upper - space.lower) & ~space.log_scaled).any()
     points, merits = np.empty((0, space.dimension)), np.empty(0)
-    fits = True
-    for number in range(MAX_ROUNDS):
-        size = SCREENED * starts * (1 if model.costly else 4 ** max(number - 1, 0))
+    fresh, fits = np.empty(0, dtype=bool), True
+    for number, growth in enumerate(GROWTHS):
+        size = SCREENED * starts * (1 if model.costly else min(growth, _most_growth(model)))
         pool = scattered(model, size, number > 1 or (number > 0 and (generous or not fits)), rng)
-        chosen = chosen_starts(model, data, pool, starts, points[0] if number else None, rng)
+        chosen, own = chosen_starts(model, data, pool, starts, points[0] if number else None, rng)
         if warm is not None and not number:
             chosen = np.vstack([warm.clip(space.lower, space.upper), chosen])
+            own = np.append(np.zeros(len(warm), dtype=bool), own)
         ends, reached = explore(model, data, chosen)
-        points, merits = np.vstack([points, ends]), np.append(merits, reached)
-        order = np.argsort(-merits, kind="stable")
-        points, merits = points[order], merits[order]
+        order = np.argsort(-np.append(merits, reached), kind="stable")
+        pairs = ((points, ends), (merits, reached), (fresh, own))
+        points, merits, fresh = (np.concatenate(pair)[order] for pair in pairs)
         best = merits >= merits[0] - same
-        fits = _describes(model, data, points[0])
-        common = best.sum() >= max(3, SETTLING_SHARE * len(best))
+        summit = _summit(model, data, points, merits, same)
+        fits = _describes(model, data, summit)
+        # Starts that copy the leader would only find it again.
+        common = (best & fresh).sum() >= max(3, SETTLING_SHARE * fresh.sum())
         if (common and number) or (fits and _unanimous(model, points, best)):
             break
     lone = f"only one of {len(best)} starts reached the best fit, so a better one may exist"
-    warnings = (f"{lone}; raise `starts`",) if best.sum() == 1 else ()
-    fit = fit_at(model, data, points[0])
-    fit = replace(fit, found_by=int(best.sum()), rivals=points, settled=bool(common and fits))
-    if isinstance(model, Likelihood) or not space.bounded:
-        distinct = np.flatnonzero(np.diff(merits.clip(min=-1e300), prepend=np.inf) < -same)
-        heights = log_likelihoods(model, data, points[distinct])
-        near = distinct[np.argsort(-heights)[: min((heights > heights.max() - 5).sum(), _POLISHED)]]
-        if len(near):
-            polished, values = polish(model, data, points[near])
-            fit = _moved(fit, model, data, polished[values.argmax()])
-    return replace(fit, warnings=warnings)
+    return replace(
+        fit_at(model, data, summit),
+        found_by=int(best.sum()),
+        warnings=(f"{lone}; raise `starts`",) if best.sum() == 1 else (),
+        rivals=points,
+        settled=bool(common and fits),
+    )
+
+
+def _most_growth(model: Fittable) -> int:
+    return 16 if isinstance(model, Likelihood) else affordable(model, GROWTHS[-1])
+
+
+def _summit(model: Fittable, data: Array, points: Array, merits: Array, same: float) -> Array:
+    """The likelihood's own maximum, given ends that a prior may have held back from it."""
+    distinct = points[np.diff(merits.clip(min=-1e300), prepend=np.inf) < -same]
+    if merits[0] == -np.inf or (model.space.bounded and not isinstance(model, Likelihood)):
+        return np.asarray(points[0])
+    heights = log_likelihoods(model, data, distinct)
+    near = np.argsort(-heights)[: min((heights >= heights.max() - 5).sum(), _POLISHED)]
+    polished, values = polish(model, data, distinct[near])
+    return np.asarray(polished[values.argmax()])
 
 
 def corrected(fit: Fit, model: Fittable, data: Array, starts: Array) -> Fit:

@@ -46,9 +46,8 @@ class DataCheck:
     def warnings(self) -> tuple[str, ...]:
         misfits = "; ".join(text for key, text in self.failures.items() if key != "too_close")
         close = self.failures.get("too_close")
-        return tuple(
-            filter(None, [misfits and f"the model does not fit the data: {misfits}", close])
-        )
+        far = misfits and f"the model does not fit the data: {misfits}"
+        return tuple(filter(None, [far, close]))
 
 
 def check_residuals(observed: Array, replicated: Array, fitted: int = 0) -> DataCheck:

@@ -12,6 +12,8 @@ from priorsmith.priors.guide import guide
 
 _LOOSE = 0.05  # of a score's pull on a bounded parameter, which keeps it from sticking at a bound
 _AT_A_BOUND = 8.0
+_LONG_CLIMBS = (40, 100, 260)  # iterations
+_HOPE = 10  # a climb goes on if so many times its last gain would put it in the lead
 
 
 def log_likelihoods(model: Fittable, data: Array, theta: Array) -> Array:
@@ -56,10 +58,15 @@ def explore(model: Fittable, data: Array, starts: Array) -> tuple[Array, Array]:
     points, values = local_fits(quick, data, starts, tolerance=1e-5, iterations=40, tethered=True)
     values = merits(points, values if quick is model else log_likelihoods(model, data, points))
     best = np.argsort(-values)[: max(len(starts) // 4, 1)]
-    points[best], reached = local_fits(
-        model, data, points[best], tolerance=1e-9, iterations=400, tethered=True
-    )
-    values[best] = merits(points[best], reached)
+    for iterations in _LONG_CLIMBS:
+        points[best], reached = local_fits(
+            model, data, points[best], tolerance=1e-9, iterations=iterations, tethered=True
+        )
+        reached = merits(points[best], reached).clip(min=-1e300)
+        gains, values[best] = reached - values[best], reached
+        best = best[(gains > 1e-5) & (values[best] + _HOPE * gains > values.max())]
+        if not len(best):
+            break
     return points, values
 
 

@@ -9,9 +9,11 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.logs import normalised
 from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import generator
-from priorsmith.nested.integrate import HEAVIEST_DRAW, integrate
+from priorsmith.nested.importance import Refined
+from priorsmith.nested.integrate import HASTY_MEMORY, hasty_live_points, integrate
 from priorsmith.nested.mixture import EDGE, coordinates
-from priorsmith.nested.sampler import UNREACHED
+from priorsmith.nested.run import NestedRun
+from priorsmith.nested.sampler import UNREACHED, nested_sample
 from priorsmith.nested.walk import CountedLikelihood, LogLikelihood
 from priorsmith.posterior.adaptive import SOUND_ERROR, Adapted, adapt
 from priorsmith.posterior.chains import bridged, chains_at, run_chains
@@ -52,20 +54,31 @@ def integral(log_likelihood: LogLikelihood, ends: Array, effort: Effort) -> Inte
     """`ends` (k, d) are the scores at which searches for the likelihood's maximum ended."""
     likelihood, rng = CountedLikelihood(log_likelihood), generator(effort.seed, "integral")
     d, wanted = ends.shape[1], effort.effective_samples
+
+    def on_cube(unit: Array) -> Array:
+        return likelihood(coordinates(unit, probit=True))
+
     heights = likelihood(ends)
     modes = find_modes(likelihood, ends, heights)
-    adapted = adapt(likelihood, modes.mixture(), wanted, rng) if modes else None
+    adapted = adapt(likelihood, modes, ends, heights, wanted, rng) if modes else None
     if modes and adapted and not effort.live_points:
         complete = modes.unseen < _UNSEEN and not effort.thorough
-        if complete and _covers(adapted, ends, heights):
-            return _from_draws(adapted)
-        if d > MOST_NESTED and adapted.chains:
-            chains = run_chains(adapted.chains, wanted, rng)
+        if adapted.sound:
+            if complete:
+                return _from_draws(adapted)
+            count = hasty_live_points(d)
+            trial = nested_sample(
+                on_cube, d, seed=effort.seed, live_points=count, memory=HASTY_MEMORY
+            )
+            if confirmed := _confirmed(adapted, trial, rng):
+                return confirmed
+        if d > MOST_NESTED and adapted.points is not None:
+            chains = run_chains(chains_at(likelihood, adapted.points, rng), wanted, rng)
             found = Integral(*bridged(likelihood, chains, rng))
             return found if complete else replace(found, warnings=(*found.warnings, _UNSURE))
     peaks = ndtr(ends[heights >= heights.max(initial=-np.inf) - _NEAR_THE_TOP])
     run = integrate(
-        lambda unit: likelihood(coordinates(unit, probit=True)),
+        on_cube,
         d,
         known=peaks[((peaks > EDGE) & (peaks < 1 - EDGE)).any(axis=1)],
         live_points=effort.live_points,
@@ -77,7 +90,7 @@ def integral(log_likelihood: LogLikelihood, ends: Array, effort: Effort) -> Inte
         scores, run.weights, run.log_evidence, run.log_evidence_error, run.method, run.warnings
     )
     if adapted is not None and adapted.draws.log_evidence > -np.inf:
-        nested = _reconciled(nested, run.log_likelihoods, adapted, rng)
+        nested = _confirmed(adapted, run, rng) or _mended(nested, adapted)
     return _topped_up(likelihood, nested, wanted, rng)
 
 
@@ -93,27 +106,25 @@ def _from_draws(adapted: Adapted) -> Integral:
     return Integral(draws.points, draws.weights, draws.log_evidence, adapted.error, method)
 
 
-def _covers(adapted: Adapted, ends: Array, heights: Array) -> bool:
-    """Whether the proposal reaches every place where a search ended, as ridges need."""
-    log_weights = heights + adapted.proposal.log_excess(ends) - adapted.draws.log_evidence
-    return adapted.sound and bool((log_weights < np.log(HEAVIEST_DRAW)).all())
+def _confirmed(
+    adapted: Adapted, run: NestedRun | Refined, rng: np.random.Generator
+) -> Integral | None:
+    """The draws from the modes, if they account for all that the nested `run` found."""
+    draws, rows = adapted.draws, systematic_rows(run.weights, 1000, rng)
+    excess = adapted.proposal.log_excess(coordinates(run.points[rows], probit=True))
+    log_weights = run.log_likelihoods[rows] + excess
+    # A run that found little of the evidence speaks only for that little.
+    ahead, slack = run.log_evidence - draws.log_evidence, 3 * run.log_evidence_error
+    error = max(draws.error(log_weights) * np.exp(min(ahead + slack, 0)), adapted.error)
+    if not (error < SOUND_ERROR and ahead < slack + 3 * adapted.error):
+        return None
+    method = "importance sampling from the modes, checked by nested sampling"
+    return replace(_from_draws(adapted), error=float(error), method=method)
 
 
-def _reconciled(
-    nested: Integral, values: Array, adapted: Adapted, rng: np.random.Generator
-) -> Integral:
-    """Each sampler is judged by what the other found, and the modes mend what the run lost."""
+def _mended(nested: Integral, adapted: Adapted) -> Integral:
+    """`nested`, with the draws' weight in place of its own wherever it lost a known mode."""
     draws, proposal = adapted.draws, adapted.proposal
-    rows = systematic_rows(nested.weights, 1000, rng)
-    error = draws.error(values[rows] + proposal.log_excess(nested.scores[rows]))
-    ahead = nested.log_evidence - draws.log_evidence
-    agree = ahead < 3 * np.hypot(nested.error, adapted.error)
-    if adapted.sound and error < SOUND_ERROR and agree:
-        return replace(
-            _from_draws(adapted),
-            error=max(error, adapted.error),
-            method="importance sampling from the modes, checked by nested sampling",
-        )
 
     def nearest(points: Array) -> Array:
         """The tightest component that holds each point, or else one past the last."""

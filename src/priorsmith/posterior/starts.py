@@ -37,11 +37,11 @@ def chosen_starts(
     count: int,
     leader: Array | None,
     rng: np.random.Generator,
-) -> Array:
+) -> tuple[Array, Array]:
     """Half are likely points of `pool` that lie far from any likelier one, and half are blind.
 
     Once there is a `leader`, the blind ones keep most of its values: a fit often has all but one
-    component right.
+    component right. Also returns which starts owe it nothing.
     """
     values = log_likelihoods(model if isinstance(model, Likelihood) else guide(model), data, pool)
     order, half = np.argsort(-values), (count + 1) // 2
@@ -59,4 +59,5 @@ def chosen_starts(
         fresh[np.arange(len(blind)), rng.integers(blind.shape[1], size=len(blind))] = True
         mixed = np.where(fresh, blind, leader)
         blind = np.where(model.space.allowed(mixed)[:, None], mixed, blind)
-    return np.vstack([likely, blind])
+    own = np.arange(len(likely) + len(blind)) < (count if leader is None else len(likely))
+    return np.vstack([likely, blind]), own
