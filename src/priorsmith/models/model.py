@@ -131,11 +131,18 @@ class Model:
         return np.where(valid[:, None], results, np.nan)
 
     def predict_any(self, theta: Array) -> Array:
-        """Predictions (n, k) that the noise need not fit, as at new arguments it may not."""
+        """Predictions (n, k) that the noise need not fit, as at new arguments it may not.
+
+        They are NaN where a model that `may_fail` does.
+        """
         results = self._predict(theta)
         self.calls += len(theta)
         predictions = results[:, : results.shape[1] - len(self.computes)]
-        if not (finite := np.isfinite(predictions).all(axis=1)).all():
+        finite = np.isfinite(predictions).all(axis=1)
+        if self.may_fail:
+            self.failures += int((~finite).sum())
+            return np.where(finite[:, None], predictions, np.nan)
+        if not finite.all():
             point = self.space.describe(theta[finite.argmin()])
             raise InputError(f"{self.function.name} is not finite at {point}")
         return predictions

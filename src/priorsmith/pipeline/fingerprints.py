@@ -8,7 +8,7 @@ from typing import Any
 
 from priorsmith.core.contents import LISTING, absolute, digest, fingerprint, sha256, within
 from priorsmith.core.imports import PACKAGE, own_files, reference_files
-from priorsmith.core.mentions import named_by
+from priorsmith.settings.petab import problem_files
 from priorsmith.storage.manifest import portable
 
 
@@ -83,10 +83,10 @@ def data_files(settings: Any) -> list[str]:
     """Tables, what `depends` lists, and what a built-in model is pointed to."""
     names = texts(settings, "existing")
     for key, value in entries(settings, skip=("where",)):
-        if key == "file" and isinstance(value, str):
+        if key in ("file", "sbml") and isinstance(value, str):
             names.append(value)
         elif isinstance(value, dict) and isinstance(value.get("petab"), str):
-            names += named_by([value["petab"]], ".")
+            names += map(str, problem_files(Path(absolute(value["petab"]))))
         elif isinstance(value, dict) and value.get("builtin"):  # which only ever reads
             names += [text for text in arguments(value) if Path(absolute(text)).exists()]
     depends, writes = ([*map(absolute, texts(settings, key))] for key in ("depends", "writes"))

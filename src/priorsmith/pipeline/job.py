@@ -29,7 +29,7 @@ from priorsmith.settings.model import ModelSettings
 from priorsmith.storage.manifest import portable, standing
 from priorsmith.storage.reports import write_json
 from priorsmith.storage.store import StoredSimulator
-from priorsmith.study.build import build_model, build_observation, model_space
+from priorsmith.study.build import build_model, build_observation, build_petab, model_space
 
 Section = TypeVar("Section", bound=Settings)
 _RECORDED_PACKAGES = ("priorsmith", "numpy", "scipy", "snakemake", "torch", "swyft")
@@ -45,6 +45,7 @@ class Job:
         self.threads = threads
         self.simulators: dict[str, StoredSimulator] = {}  # those opened, by candidate
         self.variants: list[str] = []  # the studies whose results a sweep or design gathers
+        self._models: list[Model] = []
         self.watch = Watch(arguments(self.settings))
         self.watch.reads.written(map(absolute, texts(self.settings, "writes")))
 
@@ -62,18 +63,19 @@ class Job:
 
     def model(self) -> Model:
         self._require_planned_code()
-        return build_model(self.model_settings)
+        self._models.append(build_model(self.model_settings))
+        return self._models[-1]
 
     def space(self) -> Space:
         return model_space(self.model_settings)
 
     def observation(self) -> Array | None:
         given = self.settings["observation"]
-        return (
-            None
-            if given is None
-            else build_observation(TypeAdapter(Observation).validate_python(given))
-        )
+        if given is None:
+            return None
+        if isinstance(given, dict) and given["file"] == self.model_settings.petab:
+            return build_petab(self.model_settings).observation
+        return build_observation(TypeAdapter(Observation).validate_python(given))
 
     def simulator(self, candidate: str = "") -> StoredSimulator:
         """The study's simulator, or that of a candidate with a model of its own."""
@@ -141,6 +143,8 @@ class Job:
         }
         warnings = list(dict.fromkeys([*summary["warnings"], *doubts]))
         trusted = {"trusted": False} if doubts and "trusted" in summary else {}
+        if fallible := [model for model in self._models if getattr(model, "may_fail", False)]:
+            summary = {"failed_calls": sum(model.failures for model in fallible), **summary}
         write_json(path, {**summary, **trusted, "warnings": warnings, "provenance": provenance})
 
 

@@ -72,7 +72,8 @@ def axis_of(columns: dict[str, Array], count: int, settings: BandsSettings) -> A
     )
     given = settings.x if settings.x is not None else _first_varying(columns, panels)
     with under("plot.x"):
-        x = np.arange(1.0, count + 1) if given is None else finite_array(column(given), "it")
+        x = np.arange(1.0, count + 1) if given is None else column(given)
+        x = finite_array(np.where(x == np.inf, 0, x) if x.dtype.kind == "f" else x, "it")
     argument = given if isinstance(given, str) else None
     x_label = settings.x_label or argument or ("datum" if given is None else "x")
     return Axis(x, panels, x_label, settings.y_label or "data", argument)

@@ -39,6 +39,7 @@ class FitResult(Posterior):
     evidence: Estimate
     best: Fit
     calls: int
+    failed_calls: int | None = None  # of a model that may fail
     undecided: Undecided
     check: DataCheck | None = None  # a bare log-likelihood has no residuals
     profiles: tuple[Profile, ...] = ()
@@ -81,6 +82,8 @@ class FitResult(Posterior):
             "open_parameters": list(self.undecided.open),
             "piled_parameters": self.undecided.piled,
         }
+        if self.failed_calls is not None:
+            own["failed_calls"] = self.failed_calls
         if self.check:
             own["residuals"] = vars(self.check)
         if self.profiles:
@@ -100,7 +103,8 @@ def fit_model(
     model: Fittable, observation: ArrayLike | None, settings: FitSettings, seed: int = 0
 ) -> FitResult:
     profiled = check_request(model, observation, settings)
-    before = model.calls
+    fallible = model if isinstance(model, Model) and model.may_fail else None
+    before, failed = model.calls, fallible.failures if fallible else 0
     present, data = model.observed(observation)  # type: ignore[arg-type]
     space, wanted = model.space, settings.effective_samples
     best, found = best_and_evidence(present, data, settings, seed, effective_samples=wanted)
@@ -134,6 +138,7 @@ def fit_model(
         evidence=found.log_evidence,
         best=replace(best, rivals=None),
         calls=model.calls - before,
+        failed_calls=fallible.failures - failed if fallible else None,
         undecided=left,
         check=check,
         profiles=tuple(profiles),

@@ -19,6 +19,7 @@ from priorsmith.models.simulator import Simulator, failed_rows
 LEVELS = [0.025, 0.16, 0.5, 0.84, 0.975]
 _DRAWS, _COSTLY_DRAWS = 4000, 1000
 _MOST_NUMBERS = 20_000_000
+_MOST_FAILED = 0.005  # of the weight; more would move the ends of a 95% interval
 _SHOWN = 20
 
 
@@ -75,7 +76,11 @@ def thinned(
 
 
 def quantiles_of(values: Array, weights: Array) -> Array:
-    """(n, k) -> (5, k)."""
+    """(n, k) -> (5, k). Rows of NaN are points at which the model failed."""
+    if (failed := np.isnan(values[:, 0])).any():
+        if (share := weights[failed].sum() / weights.sum()) > _MOST_FAILED:
+            raise InputError(f"the model fails for {share:.0%} of the posterior")
+        values, weights = values[~failed], weights[~failed]
     return WeightedPoints((), values, weights).quantiles(LEVELS)
 
 

@@ -17,6 +17,8 @@ _FORMS: dict[str, tuple[set[str], set[str]]] = {
     "predict": ({"parameters", "noise"}, _CALLED | _JOINT | {"groups"}),
     "simulate": ({"parameters"}, _CALLED | _JOINT | {"nodes", "timeout", "errors_as_failures"}),
     "builtin": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
+    "petab": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
+    "sbml": ({"args", "parameters", "noise"}, {"chunk_size"} | _JOINT),
     "channel": (set(), set()),
     "samples": (set(), set()),
 }
@@ -115,13 +117,15 @@ class GroupSettings(Settings):
 
 
 class ModelSettings(Settings):
-    """Exactly one of `predict`, `simulate`, `channel`, `samples` and `builtin`."""
+    """Exactly one of `predict`, `simulate`, `channel`, `samples`, `builtin`, `petab`, `sbml`."""
 
     predict: Reference | None = Field(None, description="file.py:function, from (n, d) to (n, m)")
     simulate: Reference | None = Field(None, description="file.py:function, or a swyft.Simulator")
     channel: TableFile | None = Field(None, description="A matrix p(x | input), one row per input")
     samples: SamplesFile | None = Field(None, description="Measured inputs and responses")
     builtin: str | None = Field(None, description="The name of a built-in model")
+    petab: str | None = Field(None, description="The YAML file of a PEtab problem")
+    sbml: str | None = Field(None, description="An SBML file; `args` give `outputs` and `times`")
     args: dict[str, Argument] = Field({}, description="Keyword arguments of the function")
     parameters: dict[str, Parameter] = Field(
         {},
@@ -161,6 +165,6 @@ class ModelSettings(Settings):
 
     @property
     def kind(self) -> ModelKind:
-        if self.predict or self.builtin:
+        if self.predict or self.builtin or self.petab or self.sbml:
             return "likelihood"
         return "simulator" if self.simulate else "channel" if self.channel else "samples"

@@ -17,12 +17,21 @@ from priorsmith.models.varying import with_parameters
 from priorsmith.settings.data import DataFile, names_file
 from priorsmith.settings.model import ModelSettings, NoiseBlock, NoiseSettings
 from priorsmith.study.parameters import build_distribution, build_parameters
+from priorsmith.study.petab import problem as petab
 from priorsmith.study.plugins import builtin_model, check_arguments, load_reference, noise_family
 from priorsmith.study.tables import read_argument, read_observation
 
 
 def build_model(settings: ModelSettings) -> Model:
-    """A `predict` or `builtin` model."""
+    """A model with predictions and noise."""
+    if settings.petab:
+        return build_petab(settings).model
+    if settings.sbml:
+        space, args = build_space(settings), _function_arguments(settings)
+        assert settings.noise is not None
+        noise = build_noise(settings.noise, space)
+        with under("model.sbml"):
+            return petab.read_sbml(settings.sbml, space, noise, args=args)
     if settings.builtin:
         return _build_builtin(settings.builtin, settings)
     if not (settings.predict and settings.noise):
@@ -41,6 +50,20 @@ def build_model(settings: ModelSettings) -> Model:
         return Model(
             predict, space, noise, args=args, vectorized=settings.vectorized, groups=groups
         )
+
+
+def build_petab(settings: ModelSettings) -> petab.PetabProblem:
+    """`parameters` and `noise` replace the problem's own."""
+    assert settings.petab is not None
+    args = _function_arguments(settings)
+    with under("model.petab"):
+        tables = petab.read_tables(settings.petab)
+    with under("model.parameters"):
+        priors = petab.priors_of(tables, build_parameters(settings.parameters), args)
+    space = build_space(settings, priors)
+    noise = build_noise(settings.noise, space) if settings.noise else None
+    with under("model"):
+        return petab.problem_of(tables, space, noise, args)
 
 
 def builtin(name: str, **args: Any) -> Model:
@@ -68,7 +91,7 @@ def build_simulator(settings: ModelSettings) -> Simulator:
 
 def model_space(settings: ModelSettings) -> Space:
     """The prior alone, without loading the user's model where that can be spared."""
-    whole = settings.builtin or settings.groups
+    whole = settings.builtin or settings.groups or settings.petab
     return build_model(settings).space if whole else build_space(settings)
 
 

@@ -58,21 +58,24 @@ class SbmlModel(Model):
         self.costly, self.layout = True, _layout(self.measurements)
         self.integrated = np.isin(space.names, list(function.integrated))
 
-    @property
-    def times(self) -> Array:
-        return np.array([measurement.time for measurement in self.measurements])
+    def columns(self, count: int | None = None) -> dict[str, Array]:
+        keys = ["observable", *["condition"] * any(m.condition for m in self.measurements), "time"]
+        columns = {key: np.array([getattr(m, key) for m in self.measurements]) for key in keys}
+        return columns | {"group": _layout(self.measurements).labels}
 
     def with_args(self, **changes: Any) -> "SbmlModel":
-        args = {**self.function.args, **changes}
-        return SbmlModel(
-            self.laboratory, self.space, self._table, self._fixed, self._own_noise, args
-        )
+        return self._rebuilt(self._table, {**self.function.args, **changes})
 
-    def predict_at(self, theta: Array, **changes: Any) -> tuple[Array, Array | None]:
-        args = {**self.function.args, **changes}
-        measurements, sources, tolerances = self._arranged(self.space, args)
-        terms = [sources.term(m.formula, m) for m in measurements]
-        return Predictions(sources, terms, tolerances)(theta), _layout(measurements).labels
+    def with_rows(self, sources: Array, **changes: Any) -> "SbmlModel":
+        if changes.keys() != {"time"}:
+            raise InputError("only the times of an SBML model's rows can be replaced")
+        pairs = zip(sources, changes["time"], strict=True)
+        rows = [replace(self.measurements[i], time=float(time)) for i, time in pairs]
+        args = {k: v for k, v in self.function.args.items() if k not in _SELECTORS}
+        return self._rebuilt(rows, args)
+
+    def _rebuilt(self, table: Sequence[Measurement] | None, args: Mapping[str, Any]) -> "SbmlModel":
+        return SbmlModel(self.laboratory, self.space, table, self._fixed, self._own_noise, args)
 
     def _arranged(
         self, space: Space, args: Mapping[str, Any]
@@ -81,7 +84,7 @@ class SbmlModel(Model):
         measurements = _selected(table, args)
         require_within(len(measurements), MAX_MEASUREMENTS, "measurements")
         known = [*_SELECTORS, *_TOLERANCES, *self._fixed, *self.laboratory.network.entities]
-        known += [] if self._table else [name for m in table for name in m.formula.names]
+        known += [name for m in table for name in m.formula.names]
         values = {}
         for name in args.keys() - {*_SELECTORS}:
             if name in space.names:
@@ -189,4 +192,9 @@ def _noise(rows: Sequence[Measurement], sources: Sources, computed: dict[str, Te
 
 
 def _layout(rows: Sequence[Measurement]) -> Layout:
-    return Layout(np.zeros((len(rows), 0), dtype=int), np.array([m.series for m in rows]), {})
+    several = len({m.condition for m in rows}) > 1
+    labels = [
+        (m.series if several else m.observable) + ", steady state" * (m.time == math.inf)
+        for m in rows
+    ]
+    return Layout(np.zeros((len(rows), 0), dtype=int), np.array(labels), {})
