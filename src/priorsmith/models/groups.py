@@ -107,7 +107,8 @@ class Grouping:
             fitting = np.all(matches, axis=0)[:, [rows[0] for rows in cells]]
             new, old = np.nonzero(fitting)
             if not fitting.any(axis=1).all():
-                level = ", ".join(v[fitting.any(axis=1).argmin()] for v in given.values())
+                row = fitting.any(axis=1).argmin()
+                level = ", ".join(dict.fromkeys(levels[row] for levels in given.values()))
                 raise InputError(f"the data have no group '{level}'")
         else:
             old, new = np.indices((len(cells), size)).reshape(2, -1)

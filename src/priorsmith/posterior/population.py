@@ -7,7 +7,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
-from priorsmith.core.logs import normalised
+from priorsmith.core.logs import log_sum_exp, normalised
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
@@ -48,7 +48,9 @@ def fit_population(subjects: Subjects, wanted: int, starts: int, seed: int) -> t
             if missing <= 0 or len(draws) > _DRAWS_PER_SAMPLE * wanted:
                 break
             mixture = _refitted(draws.points, draws.log_weights, rng)
-            size = int(np.clip(missing / batches[-1][0].efficiency, 500, len(draws)))
+            size = int(
+                np.clip(missing / max(batches[-1][0].efficiency, draws.efficiency), 500, len(draws))
+            )
             bar.update()
     theta = np.concatenate([points for _, points in batches])
     error = float(np.sqrt(1 / draws.effective_sample_size - 1 / len(draws)))
@@ -70,7 +72,7 @@ def fit_population(subjects: Subjects, wanted: int, starts: int, seed: int) -> t
             "the shared parameters have more modes than were followed, so the posterior may lack "
             "some. Narrow their priors"
         )
-    point, height = _best(subjects, draws, count, seed)
+    point, height = _best(subjects, draws, mixture, count, rng)
     return replace(fit_at(subjects.model, subjects.data, point), log_likelihood=height), Evidence(
         Estimate(draws.log_evidence, error, "importance sampling, subjects integrated out"),
         WeightedPoints(subjects.model.space.names, theta, draws.weights),
@@ -213,7 +215,7 @@ def _weighed(
     log_integrals, own = subjects.sample(points, subjects.peaks(points), count, rng)
     values = log_integrals.sum(axis=1)
     draws = Draws(points, values, values + proposal.log_excess(points))
-    return draws, subjects.whole(points, own[:, None])[:, 0]
+    return draws, subjects.whole(points, own[:, None], rng)[:, 0]
 
 
 def _pooled(batches: list[Draws]) -> Draws:
@@ -226,26 +228,28 @@ def _pooled(batches: list[Draws]) -> Draws:
     return Draws(points, values, np.concatenate(log_weights))
 
 
-def _best(subjects: Subjects, draws: Draws, count: int, seed: int) -> tuple[Array, float]:
-    """The maximum of a quadratic through the noisy values, then of one through its neighbours."""
-    rng, space = generator(seed, "population", "best"), subjects.space
-    samples = WeightedPoints(space.names, draws.points, draws.weights)
-    root = np.linalg.cholesky(samples.covariance() + 1e-12 * np.eye(space.dimension))
-    centre = draws.points[draws.values.argmax()]
-    rows, columns = np.triu_indices(space.dimension)
-    for width in (0.7, 0.5, 0.3, 0.3):
-        moves = width * rng.standard_normal((4 * len(rows) + 100, space.dimension))
-        points = centre + moves @ root.T
-        values = subjects.sample(points, subjects.peaks(points), 2 * count, rng)[0].sum(axis=1)
+def _best(
+    subjects: Subjects, draws: Draws, mixture: Mixture, count: int, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """From the best draw, steps toward the top of a quadratic through noisy values around it."""
+
+    def heights(points: Array, repeats: int) -> Array:
+        copies = points.repeat(repeats, axis=0)
+        logs = subjects.sample(copies, subjects.peaks(copies), 2 * count, rng)[0]
+        return (log_sum_exp(logs.reshape(len(points), repeats, -1), 1) - np.log(repeats)).sum(1)
+
+    leaders, d = draws.points[np.argsort(-draws.values)[:12]], subjects.space.dimension
+    centre, (rows, columns) = leaders[heights(leaders, 4).argmax()], np.triu_indices(d)
+    root = mixture.factors[mixture.log_components(centre[None]).argmax()]
+    for width in (0.7, 0.5, 0.5):
+        moves = width * rng.standard_normal((3 * len(rows) + 60, d))
         terms = np.column_stack([np.ones(len(moves)), moves, moves[:, rows] * moves[:, columns]])
-        fitted = np.linalg.lstsq(terms, values)[0]
-        slope, bends = np.split(fitted[1:], [space.dimension])
-        curvature = np.zeros(root.shape)
-        curvature[rows, columns] = -bends
+        fitted = np.linalg.lstsq(terms, heights(centre + moves @ root.T, 1))[0]
+        curvature = np.zeros((d, d))
+        curvature[rows, columns] = -fitted[d + 1 :]
         sizes, axes = np.linalg.eigh(curvature + curvature.T)
-        centre = centre + root @ axes @ (slope @ axes / sizes.clip(min=0.3)).clip(-2, 2)
-    point = centre[None].repeat(32, axis=0)
-    peaks = subjects.peaks(point)
-    log_integrals = subjects.sample(point, peaks, 8 * count, rng)[0]
-    value = float((np.logaddexp.reduce(log_integrals, axis=0) - np.log(len(point))).sum())
-    return subjects.whole(point[:1], peaks.scores[:1, None])[0, 0], value
+        step = root @ axes @ (fitted[1 : d + 1] @ axes / sizes.clip(min=0.2)).clip(-2, 2)
+        trials = centre + np.outer([0, 0.5, 1], step)
+        centre = trials[heights(trials, 24).argmax()]
+    own = subjects.peaks(centre[None]).scores
+    return subjects.whole(centre[None], own[:, None])[0, 0], float(heights(centre[None], 128)[0])

@@ -74,9 +74,12 @@ class Subjects:
         whole = self.model.noise.log_likelihood(self.data, forecasts)
         return bool(np.allclose(self._log_likelihoods(forecasts).sum(axis=-1), whole, rtol=1e-10))
 
-    def whole(self, shared: Array, scores: Array) -> Array:
-        """θ (n, s, d) from shared scores (n, h) and the subjects' own (n, s, J, q)."""
-        base = self._base(shared)[:, None]
+    def whole(self, shared: Array, scores: Array, rng: np.random.Generator | None = None) -> Array:
+        """θ (n, s, d) from shared scores (n, h) and the subjects' own (n, s, J, q).
+
+        A subject whose data are all missing is drawn by `rng`, or else stands at the centre.
+        """
+        base = self._base(shared, rng)[:, None]
         theta = base.repeat(scores.shape[1], axis=1)
         for k, population in enumerate(self.model.space.populations):
             theta[..., self.members[:, k]] = population.from_scores(scores[..., k], base)
@@ -130,8 +133,9 @@ class Subjects:
         starts = range(0, len(arrays[0]), size)
         return [function(*(array[i : i + size] for array in arrays)) for i in starts]
 
-    def _base(self, shared: Array) -> Array:
-        scores = np.zeros((len(shared), self.model.space.dimension))
+    def _base(self, shared: Array, rng: np.random.Generator | None = None) -> Array:
+        shape = len(shared), self.model.space.dimension
+        scores = rng.standard_normal(shape) if rng else np.zeros(shape)
         scores[:, self._shared] = shared
         return self.model.space.from_scores(scores)
 
