@@ -96,7 +96,7 @@ rule select_fits_figure:
     wildcard_constraints:
         study=plan.pattern("select", "likelihood"),
     params:
-        job=plan.job("select_fits_figure", "select.plot"),
+        job=plan.job("select_fits_figure", "model", "select.plot"),
     conda:
         ENVIRONMENT
     script:

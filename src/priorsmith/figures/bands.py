@@ -1,6 +1,7 @@
 """A posterior's predictions over the data, with a panel for each group."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,26 +10,33 @@ from matplotlib.figure import Figure
 
 from priorsmith.core.arrays import Array
 from priorsmith.figures.style import COLOURS, show_warnings, styled, text
-from priorsmith.posterior.bands import MOST_PANELS, Bands
+from priorsmith.posterior.bands import MOST_PANELS, Axis, Bands
 
 _MANY = 150  # data in a panel
 
 
 @styled
 def bands_figure(bands: Bands, warnings: Iterable[str] = ()) -> Figure:
-    axis = bands.axis
+    figure = panel_figure(bands.axis, bands.replicates[2], partial(_panel, bands))
+    show_warnings(figure, warnings)
+    return figure
+
+
+def panel_figure(axis: Axis, heights: Array, draw: Callable[[Axes, str], None]) -> Figure:
+    """`draw` fills the panel of each group. They share a scale if their `heights` (m,) allow."""
     names = list(dict.fromkeys(axis.panels))
     shown = names[:MOST_PANELS]
     columns = min(len(shown), max(3, int(np.ceil(np.sqrt(len(shown))))))
     rows = -(-len(shown) // columns)
     width, height = (6.0, 3.6) if len(shown) == 1 else (3.4, 2.8) if rows == 1 else (2.3, 1.8)
     figure = Figure(figsize=(width * columns, height * rows + 0.5))
-    tops = [np.nanmax(np.abs(bands.replicates[2, axis.panels == name])) for name in shown]
+    tops = [np.nanmax(np.abs(heights[axis.panels == name])) for name in shown]
     alike = bool(max(tops) < 4 * min(tops))
     grid = figure.subplots(rows, columns, sharey=alike, squeeze=False).ravel()
     for axes, name in zip(grid, shown, strict=False):
-        _panel(axes, bands, name)
-        axes.set_title(text(name), loc="left")
+        draw(axes, name)
+        lines = name.replace(", ", ",\n", 1) if len(name) > 10 * width else name
+        axes.set_title(text(lines), loc="left")
     for axes in grid[len(shown) :]:
         axes.remove()
     figure.supxlabel(text(axis.x_label), fontsize=9)
@@ -36,12 +44,11 @@ def bands_figure(bands: Bands, warnings: Iterable[str] = ()) -> Figure:
     more = f"The first {len(shown)} of {len(names)} groups" if len(names) > len(shown) else None
     handles = grid[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside upper center", ncols=4, title=more, fontsize=8)
-    show_warnings(figure, warnings)
     return figure
 
 
-def _panel(axes: Axes, bands: Bands, name: str) -> None:
-    rows = _in_order(bands.axis.x, bands.axis.panels == name)
+def _panel(bands: Bands, axes: Axes, name: str) -> None:
+    rows = in_order(bands.axis.x, bands.axis.panels == name)
     x, (low, *_, high), many = bands.axis.x[rows], bands.replicates[:, rows], len(rows) > _MANY
     new: Any = {"label": "95% of new data", "color": "0.82", "zorder": 0}
     if many:
@@ -49,7 +56,7 @@ def _panel(axes: Axes, bands: Bands, name: str) -> None:
     else:
         axes.vlines(x, low, high, linewidth=2.5, **new)
     if curve := bands.curve:
-        inside = _in_order(curve.x, curve.panels == name)
+        inside = in_order(curve.x, curve.panels == name)
         along, levels = curve.x[inside], curve.quantiles[:, inside]
         shade: Any = {"color": COLOURS[0], "linewidth": 0}
         axes.fill_between(
@@ -66,5 +73,5 @@ def _panel(axes: Axes, bands: Bands, name: str) -> None:
         axes.set_xscale("log")
 
 
-def _in_order(x: Array, chosen: Array) -> Array:
+def in_order(x: Array, chosen: Array) -> Array:
     return np.flatnonzero(chosen)[np.argsort(x[chosen], kind="stable")]

@@ -1,14 +1,37 @@
 """Candidates' best fits over the data, with their residuals."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from priorsmith.core.arrays import Array
+from priorsmith.figures.bands import in_order, panel_figure
 from priorsmith.figures.style import COLOURS, show_warnings, styled, text
+from priorsmith.posterior.bands import Axis
 from priorsmith.selection.table import Selection
 
 MOST_FITS = 6
 _DASHES = ("-", "--", "-.", ":")
+
+
+@styled
+def grouped_fits_figure(selection: Selection, axis: Axis) -> Figure:
+    """The best-ranked fits, with a panel for each group of the data."""
+    data = selection.observation
+    assert data is not None
+    fits = [(row.name, row.fit) for row in selection.ranked() if row.fit][:MOST_FITS]
+
+    def draw(axes: Axes, panel: str) -> None:
+        rows = in_order(axis.x, axis.panels == panel)
+        axes.plot(axis.x[rows], data[rows], ".", color="black", markersize=4.5, label="data")
+        for i, (name, fit) in enumerate(fits):
+            style = _DASHES[i % 4] + "_" * (np.ptp(axis.x[rows]) == 0)
+            label = f" {text(name)}"  # a legend leaves out names like _a
+            axes.plot(axis.x[rows], fit.expected[rows], style, color=COLOURS[i], label=label)
+
+    figure = panel_figure(axis, data, draw)
+    show_warnings(figure, selection.warnings)
+    return figure
 
 
 @styled

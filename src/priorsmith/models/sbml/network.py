@@ -88,9 +88,10 @@ class Network:
                 model.getParameter(name).setValue(1)
                 continue
             _add_parameter(model, handle, 1)
-            assignment = model.createInitialAssignment()
-            assignment.setSymbol(name)
-            assignment.setMath(libsbml.parseL3Formula(handle))
+            _assign(model, name, handle)
+        for name, species in self.species.items():
+            if name not in self.ruled and not model.getInitialAssignmentBySymbol(name):
+                _keep_as_given(model, species)
         if self.events:
             _add_parameter(model, GATE, 0)
         for i, event in enumerate(model.getListOfEvents()):
@@ -120,6 +121,21 @@ def _gate(model: Any, trigger: Any, holds: str, held: str) -> None:
     rule.setMath(around("piecewise(1, given, 0)"))
     trigger.setMath(around(f"(time < {GATE} && {held} > 0.5) || (time >= {GATE} && given)"))
     trigger.setInitialValue(True)
+
+
+def _keep_as_given(model: Any, species: Any) -> None:
+    """libroadrunner would fix the initial amount by the compartment's size at loading."""
+    size = species.getCompartment()
+    if species.isSetInitialConcentration():
+        given = repr(species.getInitialConcentration())
+        amount = species.getHasOnlySubstanceUnits()
+        _assign(model, species.getId(), f"{given} * {size}" if amount else given)
+
+
+def _assign(model: Any, name: str, formula: str) -> None:
+    assignment = model.createInitialAssignment()
+    assignment.setSymbol(name)
+    assignment.setMath(libsbml.parseL3Formula(formula))
 
 
 def _add_parameter(model: Any, name: str, value: float) -> Any:

@@ -103,17 +103,17 @@ class Run:
 
 def essential(experiment: Experiment, network: Network, read: Collection[str] = ()) -> Experiment:
     """Without the changes that leave the equations, and all that is `read`, as they are."""
-    needed = {n for p in experiment.periods for _, formula in p.changes for n in formula.names}
-    needed |= network.entities.keys() - network.inert | set(read)
+    felt = network.entities.keys() - network.inert
+    later = {n for p in experiment.periods for _, formula in p.changes for n in formula.names}
 
-    def kept(changes: Changes) -> Changes:
+    def kept(changes: Changes, needed: Collection[str] = felt | later | {*read}) -> Changes:
         return tuple(sorted((c for c in changes if c[0] in needed), key=lambda change: change[0]))
 
     return replace(
         experiment,
         initial=kept(experiment.initial),
         periods=tuple(replace(p, changes=kept(p.changes)) for p in experiment.periods),
-        settled=None if experiment.settled is None else kept(experiment.settled),
+        settled=None if experiment.settled is None else kept(experiment.settled, felt),
     )
 
 

@@ -81,6 +81,13 @@ def read_tables(path: Path, content: dict[str, Any]) -> Tables:
 
 def _check(problem: Any) -> None:
     """petab's checks, which speak only through its log."""
+    for table, columns in (
+        (problem.measurement_df, ["measurement", "time"]),
+        (problem.parameter_df, ["lowerBound", "upperBound", "nominalValue"]),
+    ):
+        for column, cells in table.filter(columns).items():
+            if (wrong := pd.to_numeric(cells, errors="coerce").isna() & cells.notna()).any():
+                raise InputError(f"'{cells[wrong].iloc[0]}' in the column {column} is no number")
     log, kept = logging.getLogger("petab"), BufferingHandler(10**6)
     problem.visualization_df = None  # it is not used
     log.addHandler(kept)
