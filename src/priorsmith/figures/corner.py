@@ -96,7 +96,7 @@ def draw_pair(
     moments = np.cov(x, y, aweights=points.weights)
     thickness = np.sqrt(max(1 - moments[0, 1] ** 2 / max(moments[0, 0] * moments[1, 1], 1e-300), 0))
     centres = [(edge[1:] + edge[:-1]) / 2 for edge in edges]
-    draw_masses(axes, centres, gaussian_filter(masses.T, 0.4 + 1.3 * thickness), style)
+    draw_masses(axes, centres, gaussian_filter(masses.T, 0.4 + 1.3 * thickness * _blur(points)), style)
     axes.set(xlim=limits[0], ylim=limits[1])
 
 
@@ -114,6 +114,11 @@ def draw_masses(axes: Axes, centres: Sequence[Array] | Array, masses: Array, sty
         axes.contour(
             *centres, masses, levels, colors=line["color"], linestyles="dashed", linewidths=0.9
         )
+
+
+def _blur(points: WeightedPoints) -> float:
+    """In bins. Fewer samples need more, or their noise shows as shape."""
+    return float(np.clip((30_000 / points.effective_sample_size) ** 0.22, 1, 2))
 
 
 def _line(style: int) -> dict:
@@ -138,7 +143,7 @@ def _histogram(axes: Axes, points: WeightedPoints, column: int, limits: Array, s
     masses, edges = np.histogram(
         points.points[:, column], BINS, tuple(limits), weights=points.weights
     )
-    centres, smooth = (edges[1:] + edges[:-1]) / 2, gaussian_filter(masses, 1.0)
+    centres, smooth = (edges[1:] + edges[:-1]) / 2, gaussian_filter(masses, _blur(points))
     axes.plot(centres, smooth, **_line(style))
     if style == 0:
         axes.fill_between(centres, smooth, color=COLOURS[0], alpha=0.25, linewidth=0)
@@ -161,7 +166,7 @@ def _estimate(mean: float, deviation: float) -> str:
 
 
 def _label(axes: Axes, across: str | None, up: str | None) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator(3))
+    axes.xaxis.set_major_locator(MaxNLocator(3, prune="both"))
     if len(axes.get_yticks()):
         axes.yaxis.set_major_locator(MaxNLocator(3))
     axes.tick_params(labelsize=7, labelbottom=across is not None, labelleft=up is not None)

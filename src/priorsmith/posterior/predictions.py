@@ -50,6 +50,8 @@ class Predictions(Tabular):
         own = {"median": self.median, "lower": self.lower, "upper": self.upper}
         own |= {"lower_68": self.quantiles[1], "upper_68": self.quantiles[3]}
         labels = {key: values for key, values in self.labels.items() if key not in own}
+        if sum(np.array_equal(values, labels.get("group", ())) for values in labels.values()) > 1:
+            del labels["group"]  # an argument says the same
         return {"output": np.arange(1, len(self.median) + 1)} | labels | own
 
     def __repr__(self) -> str:
