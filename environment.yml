@@ -2,7 +2,6 @@
 name: priorsmith
 channels:
   - conda-forge
-  - nodefaults
 dependencies:  # pip sees to it that these meet the bounds in pyproject.toml
   - python=3.11
   - pip

@@ -26,13 +26,14 @@ def environment_file(workflow: Any) -> str:
     shipped = ROOT / "environment.yml"
     if not any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
         return str(shipped)
-    *packages, from_pip = yaml.safe_load(shipped.read_bytes())["dependencies"]
+    base = yaml.safe_load(shipped.read_bytes())
+    *packages, from_pip = base["dependencies"]
     needed = [entry for entry in requires("priorsmith") or [] if "extra ==" not in entry]
     pinned = [entry for entry in from_pip["pip"] if not entry.startswith("-e")]
     # A job unpickles what this Snakemake wrote, and finds the user's own libraries in this Python.
     python = "python={}.{}".format(*sys.version_info)
     environment = {
-        "channels": ["conda-forge", "nodefaults"],
+        "channels": base["channels"],
         "dependencies": [
             *(python if entry.startswith("python=") else entry for entry in packages),
             {"pip": [*pinned, *needed, f"snakemake=={version('snakemake')}"]},

@@ -29,7 +29,10 @@ def read_observation(given: list[Any] | DataFile) -> Array:
     if is_array(given):
         return _read_array(given, missing_data=True)
     with open_data(given) as (table, columns):
-        return _flattened(table.matrix(columns, missing_data=True))
+        values = table.matrix(columns, missing_data=True)
+        if np.isnan(values).all():
+            raise table.refusal(0, columns[0], "is empty, as are all below it")
+        return _flattened(values)
 
 
 def read_numbers(source: DataFile) -> Array:

@@ -199,7 +199,8 @@ class _Head:
             return False
         slip = any(map(stands_for_datum, words))
         if upper and upper.line == row.line - 1:
-            if slip or not all(map(is_integer, numbers)):
+            plain_names = numbers and not any(map(is_title, upper.cells))
+            if slip or plain_names or not all(map(is_integer, numbers)):
                 return True
             # One word alone may be a datum under its name, as well as a name under a title.
             title = self.width == 1 and is_title(upper.cells[0])

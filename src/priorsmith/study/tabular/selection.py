@@ -148,10 +148,8 @@ def _adds_up(table: Table, first: int) -> bool:
         with suppress(InputError):
             values = table.numbers(column, allow_empty=True)
             data = values[:-1][np.isfinite(values[:-1])]
-            if (
-                len(set(data)) > 1
-                and np.isclose([data.sum(), data.mean()], values[-1], 2e-3, 0).any()
-            ):
+            totals = [data.sum(), data.mean()] if len(data) > 2 else [data.sum()]
+            if len(set(data)) > 1 and np.isclose(totals, values[-1], rtol=2e-3, atol=0).any():
                 return True
     return False
 

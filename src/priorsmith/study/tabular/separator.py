@@ -38,7 +38,8 @@ def text_layout(text: str, form: TableForm, request: Request) -> Layout:
         named = (mark for mark in "\t;|, " if any(request.is_in(split(x, mark)) for x in lines))
         return layout(next(named, ","))
     for separator in "\t;|":
-        if _separates(separator, data, lines, request):
+        in_a_note = separator != "\t" and _numbers(data, ",") > _numbers(data, separator)
+        if not in_a_note and _separates(separator, data, lines, request):
             return layout(separator)
     spaces = " " if _separates(" ", data, lines, request) else NO_SEPARATOR
     commas = [line for line in data if "," in _QUOTED.sub("", line)]
@@ -50,7 +51,7 @@ def text_layout(text: str, form: TableForm, request: Request) -> Layout:
     cells = split(decimal[-1], " ")
     if form.decimal == "," or (len(cells) > 1 and all(map(is_numeric, cells))):
         return layout(spaces)
-    return _comma_or_decimals(layout, spaces, decimal, request)
+    return _comma_or_decimals(layout, spaces, lines, decimal[0], request)
 
 
 def _sample(text: str, form: TableForm) -> list[str]:
@@ -92,6 +93,10 @@ def _separates(separator: str, data: list[str], lines: list[str], request: Reque
     return ends_so or (2 * sum(parted) > len(data) and any(parted[-(len(data) // 3 + 1) :]))
 
 
+def _numbers(lines: list[str], separator: str) -> int:
+    return sum(is_numeric(cell) for line in lines[-20:] for cell in split(line, separator))
+
+
 def _has_decimal_commas(line: str) -> bool:
     return all(_DECIMAL_COMMA.fullmatch(cell) for cell in line.split() if "," in cell)
 
@@ -103,8 +108,14 @@ def _has_parting_commas(line: str) -> bool:
     return any(map(is_numeric, cells)) and not prose and not _has_decimal_commas(line)
 
 
+def _is_prose(cells: list[str], lines: list[str]) -> bool:
+    """Whether these cells are the clauses of a title."""
+    long = len(cells) > 1 and any(cell.count(" ") > 1 for cell in cells)
+    return long and any(", ".join(cells) in line for line in lines)
+
+
 def _comma_or_decimals(
-    layout: Callable[[str], Layout], spaces: str, lines: list[str], request: Request
+    layout: Callable[[str], Layout], spaces: str, lines: list[str], example: str, request: Request
 ) -> Layout:
     """In `0,55` the comma parts two cells, or is a decimal mark. Only a header can tell."""
     headed = {}
@@ -112,7 +123,7 @@ def _comma_or_decimals(
         with suppress(InputError):
             reading = layout(separator)
             if (header := reading.header) and header.width == reading.width:
-                prose = any(cell.count(" ") > 1 for cell in header.cells) and header.width > 1
+                prose = _is_prose(header.cells, lines)
                 if request.is_in(header.cells) if request.names else not prose:
                     headed[separator] = (header.line, header.width)
     nearest = max(headed, key=headed.__getitem__, default=None)
@@ -121,9 +132,9 @@ def _comma_or_decimals(
     if request.names or (spaces == NO_SEPARATOR and request.width > 1):
         return layout(",")
     # One cell above may also be a title, but no whole number is written as 05.
-    if nearest and any(re.search(r",0[0-9]", line) for line in lines):
+    if nearest and any(re.search(r"[0-9],0[0-9]", line) for line in lines):
         return layout(nearest)
-    cell = next(cell for cell in lines[0].split() if "," in cell)
+    cell = next(cell for cell in example.split() if "," in cell)
     raise InputError(
         f"'{cell}' is ambiguous: it is {cell.replace(',', '.')} with `decimal: \",\"`, "
         f'and the two cells {cell.replace(",", " and ")} with `separator: ","`'
