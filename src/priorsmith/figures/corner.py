@@ -96,7 +96,9 @@ def draw_pair(
     moments = np.cov(x, y, aweights=points.weights)
     thickness = np.sqrt(max(1 - moments[0, 1] ** 2 / max(moments[0, 0] * moments[1, 1], 1e-300), 0))
     centres = [(edge[1:] + edge[:-1]) / 2 for edge in edges]
-    draw_masses(axes, centres, gaussian_filter(masses.T, 0.4 + 1.3 * thickness * _blur(points)), style)
+    draw_masses(
+        axes, centres, gaussian_filter(masses.T, 0.4 + 1.3 * thickness * _blur(points)), style
+    )
     axes.set(xlim=limits[0], ylim=limits[1])
 
 

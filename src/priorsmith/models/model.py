@@ -138,7 +138,7 @@ class Model:
         results = self._predict(theta)
         self.calls += len(theta)
         predictions = results[:, : results.shape[1] - len(self.computes)]
-        finite = np.isfinite(predictions).all(axis=1)
+        finite: Any = np.isfinite(predictions).all(axis=1)
         if self.may_fail:
             self.failures += int((~finite).sum())
             return np.where(finite[:, None], predictions, np.nan)

@@ -108,7 +108,7 @@ def switch_words(path: str | Path) -> list[tuple[int, str]]:
         if isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 pending.append((value, key.value == "args" or (in_args and key.value != "where")))
-        elif in_args and node.tag == "!unquoted" and node.value.lower() in ("no", "off"):
+        elif node and in_args and node.tag == "!unquoted" and node.value.lower() in ("no", "off"):
             found.add((node.start_mark.line + 1, node.value))
     return sorted(found)
 
