@@ -28,6 +28,7 @@ include: "workflow/rules/select.smk"
 include: "workflow/rules/learned.smk"
 include: "workflow/rules/infer.smk"
 include: "workflow/rules/predictions.smk"
+include: "workflow/rules/design.smk"
 include: "workflow/rules/paper.smk"
 
 

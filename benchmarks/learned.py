@@ -22,6 +22,7 @@ from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 from priorsmith.core.arrays import Array
+from priorsmith.design.calls import rank_designs
 from priorsmith.information.mutual import mutual_information
 from priorsmith.learned.samples import measured_prior
 from priorsmith.learned.select import select_simulator
@@ -30,7 +31,7 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.poisson import Poisson
 from priorsmith.priors.capacity import channel_capacity
-from priorsmith.questions import optimal_prior, rank_designs
+from priorsmith.questions import optimal_prior
 from priorsmith.selection.candidate import Candidate, Restriction
 
 Lines = Iterator[str]

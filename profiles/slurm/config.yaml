@@ -17,6 +17,7 @@ set-threads:
   simulate: 1  # for more at once, raise this or the study's `infer.jobs`
   learned_prior: 1
   learned_select: 1
+  design_optimize: 1
 
 # Each rule has its own entry, so that a change to one leaves the others alone.
 set-resources:
@@ -31,6 +32,12 @@ set-resources:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 120 * 2 ** (attempt - 1)
   learned_select:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 120 * 2 ** (attempt - 1)
+  design_optimize:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 120 * 2 ** (attempt - 1)
+  design_score:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 120 * 2 ** (attempt - 1)
   infer_sample:
@@ -83,6 +90,8 @@ groups:
   learned_samples_figure: samples
   design_rank: design
   design_figure: design
+  design_optimum_figure: design
+  design_summary: design
   infer_train: round_{number}
   infer_sample: round_{number}
   infer_posterior: posterior

@@ -1,6 +1,8 @@
 from priorsmith.core.errors import InputError as InputError
 from priorsmith.core.points import WeightedPoints as WeightedPoints
 from priorsmith.core.space import Space as Space
+from priorsmith.design.calls import optimize_design as optimize_design
+from priorsmith.design.calls import rank_designs as rank_designs
 from priorsmith.learned.samples import measured_prior as measured_prior
 from priorsmith.models.blocks import Blocks as Blocks
 from priorsmith.models.likelihood import Likelihood as Likelihood
@@ -22,7 +24,6 @@ from priorsmith.priors.capacity import channel_capacity as channel_capacity
 from priorsmith.priors.effective import effective_model as effective_model
 from priorsmith.priors.rivals import score_rivals as score_rivals
 from priorsmith.questions import optimal_prior as optimal_prior
-from priorsmith.questions import rank_designs as rank_designs
 from priorsmith.questions import select as select
 from priorsmith.selection.candidate import Candidate as Candidate
 from priorsmith.study.build import builtin as builtin

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
-from priorsmith.priors.design import Design, rank_priors
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.settings.prior import PriorSettings
 
@@ -26,20 +25,6 @@ def optimal_prior(model: Model | Simulator, *, seed: int = 0, **settings: Any) -
     from priorsmith.priors.optimal import solve_prior
 
     return solve_prior(model, chosen, seed)
-
-
-def rank_designs(
-    alternatives: Mapping[str, Model | Simulator | OptimalPrior], *, seed: int = 0, **settings: Any
-) -> Design:
-    """`settings` are a study's `prior` keys; each simulator has the whole of `simulations`."""
-    return rank_priors(
-        {
-            name: entry
-            if isinstance(entry, OptimalPrior)
-            else optimal_prior(entry, seed=seed, **settings)
-            for name, entry in alternatives.items()
-        }
-    )
 
 
 def select(

@@ -1,4 +1,4 @@
-# Sweeps and designs: an optimal prior for each variant of a model, then all of them together.
+# Sweeps and designs: an optimal prior for each variant of a model, then a sweep's together.
 
 
 rule prior_variant:
@@ -80,43 +80,5 @@ rule prior_sweep_rivals:
         "../scripts/prior_sweep_rivals.py"
 
 
-rule design_rank:
-    """Gather the alternatives' optimal priors, of formulas or of simulators, and rank them."""
-    input:
-        priors=of_variants("design", "optimal.npz"),
-    output:
-        design="results/{study}/design/design.npz",
-        table=shown("results/{study}/design/ranking.csv", "design", "Table"),
-        summary=shown("results/{study}/design/summary.json", "design", "Summary"),
-    log:
-        "logs/{study}/design/rank.log",
-    wildcard_constraints:
-        study=plan.pattern("design"),
-    params:
-        job=plan.job("design_rank", "model", "seed", "prior", "design"),
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/design_rank.py"
-
-
-rule design_figure:
-    input:
-        design="results/{study}/design/design.npz",
-    output:
-        drawn("results/{study}/design/ranking", "design", "Ranking"),
-    log:
-        "logs/{study}/design/figure.log",
-    wildcard_constraints:
-        study=plan.pattern("design"),
-    params:
-        job=plan.job("design_figure"),
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/design_figure.py"
-
-
 want(plan.names("sweep"), rules.prior_sweep, rules.prior_sweep_figures)
 want(plan.names("sweep", having="prior.rivals"), rules.prior_sweep_rivals)
-want(plan.names("design"), rules.design_rank, rules.design_figure)

@@ -1,9 +1,9 @@
 from typing import TYPE_CHECKING
 
+from priorsmith.design.ranking import Design
 from priorsmith.figures.design import design_figure
 from priorsmith.figures.style import save_figure
 from priorsmith.pipeline.job import running
-from priorsmith.priors.design import Design
 from priorsmith.storage.records import load
 
 if TYPE_CHECKING:

@@ -1,9 +1,10 @@
 from typing import TYPE_CHECKING
 
+from priorsmith.design.ranking import rank_scores
+from priorsmith.design.score import Score
 from priorsmith.pipeline.job import running
-from priorsmith.priors.design import rank_priors
 from priorsmith.priors.result import OptimalPrior
-from priorsmith.settings.variants import DesignSettings
+from priorsmith.settings.design import DesignSettings
 from priorsmith.storage.records import load, save
 from priorsmith.storage.reports import write_table
 
@@ -11,10 +12,12 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    names = job.section("design", DesignSettings).alternatives
-    priors = [load(path, OptimalPrior) for path in snakemake.input.priors]
-    design = rank_priors(dict(zip(names, priors, strict=True)))
+    settings = job.section("design", DesignSettings)
+    scores = [
+        load(path, OptimalPrior) if settings.scores_capacity else load(path, Score)
+        for path in snakemake.input.scores
+    ]
+    design = rank_scores(dict(zip(settings.alternatives, scores, strict=True)), settings.label)
     print(design)
     save(snakemake.output.design, design)
     write_table(snakemake.output.table, design.to_columns())
-    job.write_summary(snakemake.output.summary, design.summary())

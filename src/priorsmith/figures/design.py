@@ -5,8 +5,8 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
+from priorsmith.design.ranking import Design
 from priorsmith.figures.style import COLOURS, show_warnings, styled, text
-from priorsmith.priors.design import Design
 
 _MOST_SHOWN = 40
 
@@ -20,10 +20,11 @@ def design_figure(design: Design) -> Figure:
     axes = figure.subplots()
     axes.barh(rows, values, 0.6, color=[COLOURS[0] if r == 1 else "0.72" for r in table["rank"]])
     reach = np.stack([2 * errors, table["upper_bound"] - values + 2 * errors]).clip(min=0)
-    label = "information of the optimal prior (nats)"
+    label = f"{text(design.label)} (nats)"
     if reach.max() > 1e-3 * values.max():
         axes.errorbar(values, rows, xerr=reach, fmt="none", ecolor="black", capsize=2, lw=1)
-        label += "\nwhiskers: two standard errors, and the gap to the upper bound"
+        label += "\nwhiskers: two standard errors"
+        label += ", and the gap to the upper bound" * bool((table["upper_bound"] > values).any())
     for row, value, end in zip(rows, values, values + reach[1], strict=True):
         axes.annotate(f"{value:.3f}", (end, row), (4, 0), textcoords="offset points", va="center")
     names = zip(table["rank"], table["design"], strict=True)

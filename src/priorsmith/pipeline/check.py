@@ -45,7 +45,7 @@ def _check_study(plan: Plan, name: str, files: Sequence[str]) -> str:
     job = Job(plan.describe_all(name))
     with under(f"study '{name}'"), job.watch:
         description = _check_model(job)
-        for section in ("fit", "infer", "prior", "select"):
+        for section in ("fit", "infer", "prior", "select", "design"):
             if section in plan.studies[name].sections:
                 with under(section):
                     importlib.import_module(f"priorsmith.pipeline.checks.{section}").check(job)
@@ -71,6 +71,9 @@ def _check_model(job: Job) -> str:
     if settings.simulate:  # its sections try it, on points that they will use
         return f"a simulator of {', '.join(job.simulator().space.names)}"
     model = job.model()
+    chosen = (job.settings["design"] or {}).get("optimize", [])
+    if any(entry["arg"] not in settings.args for entry in chosen):  # `design` supplies it
+        return f"a model of {', '.join(model.space.names)}"
     with under("model"):
         # With two sizes of batch, a transposed result cannot slip through.
         for count in (TRIAL_POINTS, 1):

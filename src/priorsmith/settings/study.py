@@ -4,17 +4,18 @@ import os
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from priorsmith.core.errors import InputError
 from priorsmith.settings.base import FolderName, Settings, Whole, explain
 from priorsmith.settings.data import Observation
+from priorsmith.settings.design import DesignSettings
 from priorsmith.settings.fit import FitSettings
 from priorsmith.settings.infer import InferSettings
 from priorsmith.settings.model import EarlierSettings, ModelSettings
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.settings.select import SelectSettings
-from priorsmith.settings.variants import Changes, DesignSettings, SweepSettings
+from priorsmith.settings.variants import Changes, SweepSettings
 
 SECTIONS = ("fit", "prior", "select", "infer", "sweep", "design")
 MAX_STUDIES = 1000
@@ -33,7 +34,7 @@ class Study(Settings):
     sweep: SweepSettings | None = Field(
         None, description="The optimal prior at each of some values"
     )
-    design: DesignSettings | None = Field(None, description="Rank experiments by information")
+    design: DesignSettings | None = Field(None, description="Find or rank experiments")
 
     @model_validator(mode="before")
     @classmethod
@@ -112,12 +113,14 @@ class Study(Settings):
         return cheap or "optimal" in self.select.automatic
 
     def variants(self, section: str) -> dict[str, "Study"]:
-        """The studies that `sweep` or `design` stands for, by label. Each has only a `prior`."""
+        """The studies that `sweep` or `design` stands for, by label. Each has only its score."""
+        if section == "design":
+            self._check_design()
         varied = getattr(self, section)
         changes = varied.changes() if varied else {}
-        return {label: self._varied(change) for label, change in changes.items()}
+        return {label: self._varied(change, section) for label, change in changes.items()}
 
-    def _varied(self, changes: Changes) -> "Study":
+    def _varied(self, changes: Changes, section: str) -> "Study":
         model = self.model.model_dump(mode="json", exclude_defaults=True)
         for part, values in changes.items():
             if isinstance(model.get(part), list) and "kind" not in values:
@@ -127,7 +130,34 @@ class Study(Settings):
             )
         if self.model.builtin and "kind" not in model.get("noise", {"kind": None}):
             raise InputError("a built-in model's noise is among its `args`: vary args.KEY")
-        return Study.model_validate({"model": model, "seed": self.seed, "prior": self.prior})
+        asked: dict[str, Any] = {"prior": self.prior}
+        if section == "design" and self.design and not self.design.scores_capacity:
+            asked = {"design": self.design.model_dump(include={"prior", "about", "simulations"})}
+            if self.select and self.design.about == "candidates":
+                asked["select"] = self._varied_candidates(changes)
+        return Study.model_validate({"model": model, "seed": self.seed, **asked})
+
+    def _varied_candidates(self, changes: Changes) -> dict[str, Any]:
+        """A candidate's own model changes as the study's does."""
+        listed = {}
+        for name, entry in self.select.candidates.items() if self.select else ():
+            own = entry.model and Study(model=entry.model, prior=PriorSettings())
+            varied = own and own._varied(changes, "sweep").model
+            listed[name] = entry.model_copy(update={"model": varied})
+        return {"candidates": listed}
+
+    def _check_design(self) -> None:
+        """What a user's `design` needs. Its alternatives, as studies, need less."""
+        if not (design := self.design):
+            return
+        if not (design.optimize or design.alternatives):
+            raise ValueError("give `optimize`, `alternatives` or both")
+        if design.prior == "posterior" and not (self.fit or self._infers_jointly):
+            raise ValueError(
+                "`prior: posterior` needs a `fit`, or an `infer` of all the parameters"
+            )
+        if design.about == "candidates" and not (self.select and len(self.select.candidates) > 1):
+            raise ValueError("`about: candidates` needs two or more under `select.candidates`")
 
 
 class StudyFile(Settings):
@@ -174,7 +204,7 @@ class StudyFile(Settings):
             for section in ("sweep", "design"):
                 try:
                     variants = studies[name].variants(section)
-                except (ValidationError, InputError) as error:
+                except ValueError as error:
                     raise InputError(f"study '{name}': {section}: {explain(error)}") from error
                 studies |= {f"{name}/{section}/{label}": entry for label, entry in variants.items()}
         return studies

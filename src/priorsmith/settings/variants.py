@@ -1,4 +1,4 @@
-"""`sweep` and `design`: one model, varied, with an optimal prior for each variant."""
+"""`sweep`: one model, varied, with an optimal prior for each variant."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from priorsmith.settings.base import FolderName, Settings
+from priorsmith.settings.base import Settings
 from priorsmith.settings.data import Argument
 
 MAX_VARIANTS = 1000
@@ -36,23 +36,6 @@ class SweepSettings(Settings):
         """Each variant is named by its value, so that a new value leaves the others alone."""
         part, _, key = self.over.partition(".")
         return {_label(value): {part: {key: value}} for value in self.values}
-
-
-class Alternative(Settings):
-    args: dict[str, Argument] = Field({}, description="Replaces these keys of model.args")
-    noise: dict[str, Argument] = Field({}, description="Replaces these keys of model.noise")
-
-
-class DesignSettings(Settings):
-    alternatives: dict[FolderName, Alternative] = Field(
-        min_length=2, max_length=MAX_VARIANTS, description="The experiments to rank, by name"
-    )
-
-    def changes(self) -> dict[str, Changes]:
-        return {
-            name: entry.model_dump(exclude_defaults=True)
-            for name, entry in self.alternatives.items()
-        }
 
 
 def _label(value: Any) -> str:

@@ -52,7 +52,7 @@ class Pool:
     def marginals(self, data: list[Array], truth: Array | None = None) -> Marginals:
         """`truth` (n, d) are the scores that made the `data`, if this view's prior did."""
         view, effort = self._view, self._effort
-        size = max(_HELD // (effort.draws * (view.dimension + 1) * view.width), 1)
+        size = np.clip(_HELD // (effort.draws * (view.dimension + 1) * view.width), 1, 256)
         chunks = [slice(first, first + size) for first in range(0, len(data[0]), size)]
         found = [self._chunk(rows_of(data, c), None if truth is None else truth[c]) for c in chunks]
         columns = [[getattr(part, field.name) for part in found] for field in fields(Marginals)]

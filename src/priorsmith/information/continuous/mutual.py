@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import log_softmax
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
@@ -36,14 +36,12 @@ _FRUGAL = (Effort(pool=1024, starts=2, draws=8),)
 class DensityInformation:
     """I in nats. `error` covers the `sampling_error`, the bracket, and the prior's normaliser.
 
-    `terms` (n,) have the mean I; those of one seed and prior share their draws. `truths` (n, d)
-    made the data sets, and `guesses` are one draw from each posterior.
+    `truths` (n, d) made the data sets, and `guesses` are one draw from each posterior.
     """
 
     value: float
     error: float
     sampling_error: float
-    terms: Array
     truths: Array
     guesses: Array
 
@@ -58,7 +56,7 @@ def density_information(
     *,
     about: Quantity | None = None,
     seed: int = 0,
-    tolerance: float = 0.01,
+    tolerance: float | None = 0.01,
     most: int = 4096,
 ) -> DensityInformation:
     """Under `prior`, or else the given distributions; about θ, or else `about(θ)` (n, q).
@@ -76,38 +74,43 @@ def density_information(
         blocks.append(_block(views, size, efforts[0], generator(seed, "density", len(blocks))))
         found = _gathered(blocks, prior)
         doubt = _doubt(blocks)
-        if len(blocks) == 1 and doubt > 3 * tolerance and len(efforts) > 1:
+        enough = tolerance is not None and found.sampling_error < max(tolerance, doubt / 2)
+        if tolerance and len(blocks) == 1 and doubt > max(3 * tolerance, 0.03) and efforts[1:]:
             efforts, blocks, most = efforts[1:], [], most // 4
-        elif found.sampling_error < max(tolerance, doubt / 2) or len(found.terms) >= most:
+        elif enough or len(found.truths) >= most:
             return found
 
 
 def candidate_information(
-    candidates: Sequence[tuple[Model, ScoredPrior]], *, seed: int = 0, count: int = 2048
-) -> DensityInformation:
-    """What the data tell about which of the equally likely `candidates` made them.
+    candidates: Sequence[tuple[Model, ScoredPrior]],
+    chances: Sequence[float] | None = None,
+    *,
+    seed: int = 0,
+    count: int = 2048,
+) -> Estimate:
+    """What `count` data sets tell about which of the `candidates` made them.
 
-    The result has no `truths` or `guesses`.
+    Their `chances` before any data are equal unless given.
     """
     costly = any(model.costly for model, _ in candidates)
-    effort, count = (_FRUGAL[0], count // 8) if costly else (_EFFORTS[0], count)
+    effort = _FRUGAL[0] if costly else _EFFORTS[0]
+    count = int(count * min(1, 3 / len(candidates)) / (8 if costly else 1))
     views = [View(prior, Part.of(model)) for model, prior in candidates]
+    before = np.full(len(views), 1 / len(views)) if chances is None else np.array(chances)
     pools = [Pool(view, effort, generator(seed, "pool", i)) for i, view in enumerate(views)]
-    terms, doubts = [], []
+    means, variances, doubts = np.zeros((3, len(views)))
     for i, view in enumerate(views):
         rng = generator(seed, "candidate", i)
-        scores = view.prior.draw(max(count // len(views), 32), rng)
+        scores = view.prior.draw(max(int(count * before[i]), 16), rng)
         data = [view.parts[0].noise.sample(view.outputs(scores)[0], rng)]
         found = [pool.marginals(data, scores if j == i else None) for j, pool in enumerate(pools)]
-        values = np.array([marginals.value for marginals in found])
-        log_chances = values - logsumexp(values, axis=0)
-        terms.append(log_chances[i] + np.log(len(views)))
-        leverage = np.exp(log_chances) * -np.expm1(log_chances)
-        doubts.append((leverage * [m.width / 4 + m.missed for m in found]).sum(axis=0).mean())
-    noise = np.sqrt(np.var(terms, axis=1).mean() / np.size(terms))
-    error, empty = np.hypot(noise, np.mean(doubts)), np.empty((0, 0))
-    value = max(float(np.mean(terms)), 0.0)
-    return DensityInformation(value, float(error), float(noise), np.ravel(terms), empty, empty)
+        log_after = log_softmax([m.value for m in found] + np.log(before)[:, None], axis=0)
+        terms = log_after[i] - np.log(before[i])
+        means[i], variances[i] = terms.mean(), terms.var(ddof=1) / len(terms)
+        leverage = np.exp(log_after) * -np.expm1(log_after)
+        doubts[i] = (leverage * [m.width / 4 + m.missed for m in found]).sum(axis=0).mean()
+    error = np.sqrt(before**2 @ variances + (before @ doubts) ** 2)
+    return Estimate(max(float(before @ means), 0.0), float(error), METHOD)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +172,7 @@ def _gathered(blocks: list[_Block], prior: ScoredPrior) -> DensityInformation:
     guesses = np.concatenate([block.marginals[0][1].draws for block in blocks])
     value = max(float(terms.mean()), 0.0)
     return DensityInformation(
-        value, float(error), float(noise), terms, prior.theta(truths), prior.theta(guesses)
+        value, float(error), float(noise), prior.theta(truths), prior.theta(guesses)
     )
 
 

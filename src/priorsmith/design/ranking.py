@@ -1,13 +1,12 @@
-"""Experiments, ranked by the information of each one's optimal prior."""
+"""Experiments, ranked by their information."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from priorsmith.core.errors import InputError
-from priorsmith.core.estimate import Estimate
 from priorsmith.core.results import Tabular, aligned, with_warnings
+from priorsmith.design.score import Score, Scored, estimate, lead
 from priorsmith.priors.result import OptimalPrior
 
 CLEAR = 3.0  # standard errors
@@ -15,13 +14,14 @@ CLEAR = 3.0  # standard errors
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Design(Tabular):
-    """The alternatives' `names` and `priors`, most informative first."""
+    """The alternatives' `names`, most informative first, and their optimal `priors` or scores."""
 
     names: tuple[str, ...]
-    priors: tuple[OptimalPrior, ...]
+    priors: tuple[OptimalPrior | Score, ...]
+    label: str = "information of the optimal prior"
 
     def __repr__(self) -> str:
-        values = [Estimate(p.mutual_information, p.standard_error, p.method) for p in self.priors]
+        values = map(estimate, self.priors)
         rows = zip(self.ranks, self.names, values, strict=True)
         lines = aligned([[f"{rank:>3}", name, f"{value} nats"] for rank, name, value in rows])
         return with_warnings([*lines, "", self.verdict()], self.warnings)
@@ -50,8 +50,7 @@ class Design(Tabular):
         tied = [f"'{name}'" for name, rank in zip(self.names, self.ranks, strict=True) if rank == 1]
         if len(tied) > 1:
             return f"{', '.join(tied[:-1])} and {tied[-1]} cannot be told apart at the top."
-        lead = self.priors[0].mutual_information - self.priors[1].mutual_information
-        margin = Estimate(lead, _error(*self.priors[:2]), "")
+        margin = lead(*self.priors[:2])
         return f"{tied[0]} is the most informative, {margin} nats ahead of '{self.names[1]}'."
 
     def to_columns(self) -> dict[str, list[Any]]:
@@ -61,8 +60,8 @@ class Design(Tabular):
             table[key] = [getattr(prior, key) for prior in self.priors]
         return table | {
             "behind_best": [best.mutual_information - p.mutual_information for p in self.priors],
-            "behind_best_error": [0.0, *(_error(best, prior) for prior in self.priors[1:])],
-            "atoms": [len(prior.atoms) for prior in self.priors],
+            "behind_best_error": [0.0, *(lead(best, prior).error for prior in self.priors[1:])],
+            "atoms": [len(p.atoms) if isinstance(p, OptimalPrior) else None for p in self.priors],
         }
 
     def summary(self) -> dict[str, Any]:
@@ -76,18 +75,15 @@ class Design(Tabular):
         }
 
 
-def rank_priors(priors: Mapping[str, OptimalPrior]) -> Design:
-    """Rank experiments by their optimal priors, whether of formulas, simulators or tables."""
-    if len(priors) < 2:
+def rank_scores(scores: Mapping[str, Scored], label: str = Design.label) -> Design:
+    """Rank experiments, whether of formulas, simulators or tables. `label` says by what."""
+    if len(scores) < 2:
         raise InputError("a ranking needs two alternatives or more")
-    names = sorted(priors, key=lambda name: -priors[name].mutual_information)
-    return Design(tuple(names), tuple(priors[name] for name in names))
+    names = sorted(scores, key=lambda name: -scores[name].mutual_information)
+    return Design(tuple(names), tuple(scores[name] for name in names), label)
 
 
-def _error(first: OptimalPrior, second: OptimalPrior) -> float:
-    return math.hypot(first.standard_error, second.standard_error)
-
-
-def _beats(first: OptimalPrior, second: OptimalPrior) -> bool:
+def _beats(first: Scored, second: Scored) -> bool:
     """Whether `first` is clearly above all that a better prior might make of `second`."""
-    return first.mutual_information > second.upper_bound + CLEAR * _error(first, second) + 1e-12
+    margin = CLEAR * lead(first, second).error + 1e-12
+    return first.mutual_information > second.upper_bound + margin

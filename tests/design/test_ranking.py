@@ -1,7 +1,7 @@
 import pytest
 
+from priorsmith.design.calls import rank_designs
 from priorsmith.models.builtin import gaussian
-from priorsmith.questions import rank_designs
 
 
 def test_formulas_and_simulators_rank_together_and_equals_share_a_rank():

@@ -1,0 +1,269 @@
+"""What an experiment should teach, and from which prior: its score, and criteria to search by."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError
+from priorsmith.core.estimate import Estimate
+from priorsmith.core.points import systematic_rows
+from priorsmith.core.seeds import child_seed, generator
+from priorsmith.design.criteria import Criterion, Fisher, Overlap, kinship_of
+from priorsmith.design.experiment import Experiment
+from priorsmith.design.priors import OPTIMAL, BoxChart, PointsPrior, SegmentPrior
+from priorsmith.design.score import Score, Scored
+from priorsmith.design.target import Target
+from priorsmith.information.continuous.mutual import candidate_information, density_information
+from priorsmith.information.continuous.prior import ScoredPrior
+from priorsmith.information.continuous.view import Part, View
+from priorsmith.models.model import Model
+from priorsmith.models.noise.base import Noise
+from priorsmith.priors.optimal import solve_prior
+from priorsmith.priors.result import OptimalPrior
+from priorsmith.selection.candidate import Candidate, Restriction, naming
+from priorsmith.settings.prior import PriorSettings
+
+Arguments = dict[str, Any]
+# From the best arguments so far, and their score, a criterion to search by next.
+Stage = Callable[[Arguments, Scored | None], Criterion]
+
+_TOLERANCE, _ROUGH = 0.006, 0.03  # nats
+_CLOUD = 1024
+
+
+class Goal(ABC):
+    seed: int
+    curve_points = 7
+
+    @property
+    @abstractmethod
+    def stages(self) -> list[Stage]: ...
+
+    @abstractmethod
+    def score(self, arguments: Arguments, purpose: str) -> Scored:
+        """To "judge" between designs, to "report" on one, or to "sketch" a curve.
+
+        Each purpose has its own draws, which all designs share.
+        """
+
+    def check(self, arguments: Arguments) -> None:  # noqa: B027
+        """Refuse, quickly, what the score cannot serve."""
+
+
+class ModelGoal(Goal):
+    def __init__(self, experiment: Experiment, seed: int) -> None:
+        self.experiment, self.seed = experiment, seed
+
+    def _local_draws(self, model: Model) -> int:
+        """Points at which Fisher's metric is averaged."""
+        return 32 if model.costly else 512 if model.space.dimension <= 5 else 128
+
+    def _unsaturated(self, overlap: Overlap, arguments: Arguments) -> Overlap:
+        overlap.blur_until_unsaturated(overlap.embed(*overlap.forecaster(arguments)))
+        return overlap
+
+
+class DensityGoal(ModelGoal):
+    """The information about `target` under a continuous `prior`."""
+
+    def __init__(
+        self, experiment: Experiment, seed: int, target: Target, prior: ScoredPrior
+    ) -> None:
+        super().__init__(experiment, seed)
+        self.target, self._prior = target, prior
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [self._fisher, self._overlap]
+
+    def prior(self, model: Model, smooth: bool = False) -> ScoredPrior:
+        return self._prior
+
+    def score(self, arguments: Arguments, purpose: str) -> Score:
+        start, model = time.perf_counter(), self.experiment.build(**arguments)
+        tolerance, most = _precision(purpose)
+        found = density_information(
+            model,
+            self.prior(model),
+            about=self.target.quantity,
+            seed=child_seed(self.seed, purpose),
+            tolerance=tolerance,
+            most=most,
+        )
+        return Score.of(found.estimate, time.perf_counter() - start)
+
+    def _fisher(self, arguments: Arguments, _: Scored | None) -> Criterion:
+        model = self.experiment.build(**arguments)
+        view = View(self.prior(model, smooth=True), Part.of(model))
+        scores = view.prior.draw(self._local_draws(model), generator(self.seed, "fisher"))
+        theta, gradients = view.prior.theta(view.stepped(scores)), None
+        if self.target.quantity:
+            values = self.target.quantity(theta.reshape(-1, view.dimension))
+            values = values.reshape(*theta.shape[:2], -1)
+            gradients = (values[:, 1:] - values[:, :1]).mT / view.steps
+        return Fisher(self.experiment.forecaster(theta), view.steps, gradients)
+
+    def _overlap(self, arguments: Arguments, _: Scored | None) -> Criterion:
+        model = self.experiment.build(**arguments)
+        prior, count = self.prior(model), _CLOUD // (4 if model.costly else 1)
+        theta, kinship = prior.theta(prior.draw(count, generator(self.seed, "overlap"))), None
+        if self.target.quantity:
+            kinship = kinship_of(self.target.quantity(theta))
+        forecaster = self.experiment.forecaster(theta[:, None])
+        return self._unsaturated(Overlap(forecaster, np.full(count, 1 / count), kinship), arguments)
+
+
+class PartialCapacityGoal(DensityGoal):
+    """The same under the optimal prior on the target's parameters, which follows the design."""
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [self._fisher, self._fisher, self._overlap]
+
+    def prior(self, model: Model, smooth: bool = False) -> ScoredPrior:
+        prior = SegmentPrior(model, self.target.columns)
+        return prior.evened() if smooth else prior
+
+    def check(self, arguments: Arguments) -> None:
+        SegmentPrior.require_free(self._prior.space, self.target.columns)
+
+    def score(self, arguments: Arguments, purpose: str) -> Score:
+        """What the data tell of the face that θ is on, and then of its place within the face."""
+        start, model = time.perf_counter(), self.experiment.build(**arguments)
+        prior, seed = SegmentPrior(model, self.target.columns), child_seed(self.seed, purpose)
+        faces, (tolerance, most) = prior.faces(), _precision(purpose)
+        rivals, chances = [(model, face) for _, face, _ in faces], [face[0] for face in faces]
+        which = candidate_information(rivals, chances, seed=seed, count=most)
+        value, errors = which.value, [which.error, prior.shortfall]
+        for weight, face, varying in faces:
+            if varying:
+                found = density_information(
+                    model,
+                    face,
+                    about=partial(np.take, indices=varying, axis=1),
+                    seed=seed,
+                    tolerance=tolerance / weight,
+                    most=most,
+                )
+                value, errors = value + weight * found.value, [*errors, weight * found.error]
+        total = Estimate(value, float(np.linalg.norm(errors)), which.method)
+        return Score.of(total, time.perf_counter() - start, mutual_information_is_lower_bound=True)
+
+
+class CapacityGoal(ModelGoal):
+    """The information of the optimal prior."""
+
+    curve_points = 4
+
+    def __init__(self, experiment: Experiment, seed: int, settings: PriorSettings) -> None:
+        super().__init__(experiment, seed)
+        self._settings = settings
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [self._fisher, self._overlap, self._overlap]
+
+    def check(self, arguments: Arguments) -> None:
+        space = self.experiment.build(**arguments).space
+        space.require_box(OPTIMAL)
+
+    def score(self, arguments: Arguments, purpose: str) -> OptimalPrior:
+        loose = self._settings.model_copy(update={"tolerance": 2 * _ROUGH})
+        settings = loose if purpose == "sketch" else self._settings
+        return solve_prior(
+            self.experiment.build(**arguments), settings, child_seed(self.seed, purpose)
+        )
+
+    def _fisher(self, arguments: Arguments, _: Scored | None) -> Criterion:
+        """Draws gather where the points that can be told apart are, with weights to match."""
+        model, rng = self.experiment.build(**arguments), generator(self.seed, "fisher")
+        chart, count = BoxChart(model), self._local_draws(model)
+        view, scores = View(chart, Part.of(model)), chart.draw(4 * count, rng)
+        theta, log_volumes = chart.theta(view.stepped(scores)), chart.log_volumes(scores)
+        pilot = Fisher(self.experiment.forecaster(theta), view.steps)
+        local = pilot.local(pilot.embed(*pilot.forecaster(arguments)))
+        chances = softmax(local + log_volumes) + 0.5 * softmax(log_volumes)
+        rows, repeats = np.unique(systematic_rows(chances, count, rng), return_counts=True)
+        log_volumes = np.log(softmax(log_volumes[rows] + np.log(repeats / chances[rows])))
+        return Fisher(self.experiment.forecaster(theta[rows]), view.steps, None, log_volumes)
+
+    def _overlap(self, arguments: Arguments, score: Scored | None) -> Criterion:
+        """The design is fitted to the last one's atoms, and the next score refits the atoms."""
+        assert isinstance(score, OptimalPrior)
+        theta, weights = score.atoms.points, score.atoms.weights
+        drawn = score.details.get("representation") == "draws"
+        if drawn or len(weights) > _CLOUD:
+            theta = score.atoms.resample(_CLOUD, generator(self.seed, "overlap"))
+            theta, repeats = np.unique(theta, axis=0, return_counts=True)
+            weights = repeats / _CLOUD
+        overlap = Overlap(self.experiment.forecaster(theta[:, None]), weights.clip(min=1e-9))
+        return self._unsaturated(overlap, arguments) if drawn else overlap
+
+
+class CandidatesGoal(ModelGoal):
+    """Which of the equally likely `candidates` is true, each under its given distributions."""
+
+    def __init__(
+        self, experiment: Experiment, seed: int, candidates: Mapping[str, Candidate[Experiment]]
+    ) -> None:
+        if len(candidates) < 2:
+            raise InputError("`about: candidates` needs two or more under `select.candidates`")
+        super().__init__(experiment, seed)
+        self._candidates = candidates
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [self._overlap, self._overlap]
+
+    def score(self, arguments: Arguments, purpose: str) -> Score:
+        start, count = time.perf_counter(), _precision(purpose)[1]
+        found = candidate_information(
+            self._rivals(arguments), seed=child_seed(self.seed, purpose), count=count
+        )
+        return Score.of(found, time.perf_counter() - start)
+
+    def check(self, arguments: Arguments) -> None:
+        self._rivals(arguments)
+
+    def _rivals(self, arguments: Arguments) -> list[tuple[Model, ScoredPrior]]:
+        rivals, shared = [], self.experiment.build(**arguments)
+        for name, candidate in self._candidates.items():
+            with naming(name):
+                model = candidate.model.build(**arguments) if candidate.model else shared
+                if model.outputs != shared.outputs:
+                    raise InputError(f"it gives {model.outputs} outputs, not {shared.outputs}")
+                part = Restriction(model.space, candidate.fix, candidate.tie)
+                if listed := part.points(candidate.points):
+                    rivals.append((model, PointsPrior(model.space, part.expand(listed.points))))
+                else:
+                    rivals.append((part.restrict(model), ScoredPrior(part.space)))
+        return rivals
+
+    def _overlap(self, arguments: Arguments, _: Scored | None) -> Criterion:
+        rng, count = generator(self.seed, "overlap"), max(_CLOUD // len(self._candidates), 8)
+        points = [prior.theta(prior.draw(count, rng)) for _, prior in self._rivals(arguments)]
+
+        def forecasts(arguments: Arguments) -> tuple[Noise, Array]:
+            """Every candidate's predictions, under the study's own noise."""
+            shared, rivals = self.experiment.build(**arguments), self._rivals(arguments)
+            table = shared.forecast(shared.space.typical[None]).repeat(count * len(rivals), axis=0)
+            parts = [model.predict(at) for (model, _), at in zip(rivals, points, strict=True)]
+            table[:, : shared.outputs] = np.concatenate(parts)
+            return shared.noise, table[:, None]
+
+        labels = np.repeat(np.arange(len(points)), count)
+        overlap = Overlap(
+            forecasts, np.full(len(labels), 1 / len(labels)), labels == labels[:, None]
+        )
+        return self._unsaturated(overlap, arguments)
+
+
+def _precision(purpose: str) -> tuple[float, int]:
+    """The error to aim for, and the most data sets to spend on it."""
+    return (_ROUGH, 1024) if purpose == "sketch" else (_TOLERANCE, 8192)

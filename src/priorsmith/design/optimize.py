@@ -1,0 +1,151 @@
+"""The best design.
+
+Each of the goal's criteria proposes a design, and the true score judges between them.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from priorsmith.core.errors import InputError
+from priorsmith.core.seeds import generator
+from priorsmith.design.choices import Choices, Values
+from priorsmith.design.goals import Arguments, Goal
+from priorsmith.design.measurements import find_measurements
+from priorsmith.design.objective import MeasuredObjective, Objective, objective_of
+from priorsmith.design.polish import slack
+from priorsmith.design.question import Question
+from priorsmith.design.result import OptimalDesign, Sketch
+from priorsmith.design.score import Scored, lead
+from priorsmith.design.search import best_values, other_counts
+
+_DETAILS = ("mutual_information_is_lower_bound", "simulations")
+_NEWS = 0.002  # nats by which a criterion must prefer a design, for it to be worth a score
+_STARTS = 60  # values in all the random starts together
+
+
+@dataclass(frozen=True, eq=False)
+class _Leader:
+    values: Values
+    score: Scored
+    objective: Objective
+
+
+def optimize(question: Question, choices: Choices) -> OptimalDesign:
+    start = time.perf_counter()
+    question.check(choices)
+    goal = question.goal()
+    best = _search(goal, choices)
+    rivals, warnings = _rivals(goal, choices, best.values)
+    best = _against_rivals(best, rivals)
+    chosen = choices.arguments(best.values)
+    score = best.score
+    if score.standard_error:
+        score = goal.score(chosen, "report")
+    curve = dict(_curve(goal, best, score))
+    rival_arguments = {name: arguments for name, (arguments, _, _) in rivals.items()}
+    numeric = [name for name, choice in choices.each.items() if choice.numeric]
+    slip = question.settings.slip
+    return OptimalDesign(
+        arguments=chosen,
+        score=score,
+        about=question.description,
+        prior=question.prior_name,
+        rivals={name: found for name, (_, _, found) in rivals.items()},
+        rival_arguments=rival_arguments,
+        slack={name: slack(best.objective, best.values, name, slip) for name in numeric},
+        slip=slip,
+        counts=tuple(curve),
+        curve=tuple(curve.values()),
+        widths=question.widths({"best": chosen} | rival_arguments),
+        sketch=_sketch(question, choices, best),
+        cost=choices.cost(best.values) if choices.cost_function else None,
+        seconds=time.perf_counter() - start,
+        warnings=(*score.warnings, *warnings),
+        details={key: score.details[key] for key in _DETAILS if key in score.details},
+    )
+
+
+def _search(goal: Goal, choices: Choices) -> _Leader:
+    rng, even = generator(goal.seed, "starts"), choices.even()
+    first = goal.stages[0](choices.arguments(even), None)
+    measurements = find_measurements(first, choices)
+    objective = objective_of(first, choices, measurements)
+    size = sum(map(len, even.values())) * (1 if measurements and first.exact_gains else 4)
+    count = int(np.clip(_STARTS // size, 0, 1 if choices.cost_function else 6))
+    starts = [even, *(choices.random(even, rng) for _ in range(count))]
+    values = best_values(objective, [*starts, *filter(None, [choices.present_values()])])
+    best = _Leader(values, goal.score(choices.arguments(values), "judge"), objective)
+    for stage in goal.stages[1:]:
+        criterion = stage(choices.arguments(best.values), best.score)
+        objective = objective_of(criterion, choices, measurements)
+        values = best_values(objective, [best.values], polished=int(size <= _STARTS))
+        if objective(values) > objective(best.values) + _NEWS:
+            score = goal.score(choices.arguments(values), "judge")
+            if _ahead(score, best.score):
+                best = _Leader(values, score, objective)
+    return best
+
+
+def _ahead(score: Scored, other: Scored) -> bool:
+    """Scores of one seed share their draws, so most of their errors cancel."""
+    margin = lead(score, other)
+    return margin.value > margin.error / 2 + 1e-6
+
+
+Rivals = dict[str, tuple[Arguments, Values | None, Scored]]
+
+
+def _rivals(goal: Goal, choices: Choices, best: Values) -> tuple[Rivals, list[str]]:
+    """The present and the even design: their arguments, their values if open, and their score."""
+    even = choices.even({name: len(values) for name, values in best.items()})
+    designs = {"present": (choices.present, choices.present_values())} if choices.present else {}
+    if all(choice.numeric for choice in choices.each.values()):
+        designs["even"] = choices.arguments(even), even if choices.affordable(even) else None
+    rivals, warnings = {}, []
+    for name, (arguments, values) in designs.items():
+        try:
+            rivals[name] = arguments, values, goal.score(arguments, "judge")
+        except InputError as error:
+            warnings.append(f"the {name} design could not be scored: {error}")
+    return rivals, warnings
+
+
+def _against_rivals(best: _Leader, rivals: Rivals) -> _Leader:
+    for _, values, score in rivals.values():
+        if values is not None and _ahead(score, best.score):
+            best = replace(best, values=best.objective.tidy(values), score=score)
+    return best
+
+
+def _curve(goal: Goal, best: _Leader, score: Scored) -> Iterator[tuple[int, Scored]]:
+    """The best score for fewer and more measurements, whatever they cost."""
+    if isinstance(best.objective, MeasuredObjective):
+        free = replace(best.objective.choices, cost_function=None, budget=np.inf)
+        names = best.objective.measurements.names
+        objective = MeasuredObjective(free, best.objective.criterion, best.objective.measurements)
+        chosen = len(best.values[names[0]])
+        for count in other_counts(free, names, chosen, goal.curve_points):
+            if count == chosen:
+                yield count, score
+                continue
+            start = best.values | {name: free.each[name].even(count) for name in names}
+            values = best_values(objective, [start], polished=0, sweeps=2)
+            with suppress(InputError):  # one measurement may be too few for the model
+                yield count, goal.score(free.arguments(values), "sketch")
+
+
+def _sketch(question: Question, choices: Choices, best: _Leader) -> Sketch | None:
+    measurements = best.objective.measurements
+    if measurements is None or len(measurements.names) > 1:
+        return None
+    choice = choices.each[measurements.names[0]]
+    if not choice.numeric:
+        return None
+    options = choice.options(200)
+    arguments = choices.arguments(best.values | {choice.name: options})
+    signals = question.signals(arguments, measurements, len(options))
+    return Sketch(choice.name, choice.numbers(options), np.quantile(signals, [0.05, 0.5, 0.95], 0))

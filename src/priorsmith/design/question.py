@@ -1,0 +1,138 @@
+"""A design's settings with their parts resolved: the model, what is known, and what to learn."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError
+from priorsmith.core.seeds import generator
+from priorsmith.core.space import Space
+from priorsmith.design.choices import Choices, Values
+from priorsmith.design.experiment import Experiment
+from priorsmith.design.goals import (
+    Arguments,
+    CandidatesGoal,
+    CapacityGoal,
+    DensityGoal,
+    Goal,
+    PartialCapacityGoal,
+)
+from priorsmith.design.measurements import Measurements
+from priorsmith.design.result import Widths
+from priorsmith.design.target import Target
+from priorsmith.information.continuous.mutual import density_information
+from priorsmith.information.continuous.prior import ScoredPrior
+from priorsmith.selection.candidate import Candidate
+from priorsmith.settings.design import DesignSettings
+from priorsmith.settings.prior import PriorSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Question(ABC):
+    """`known` is the given distributions or the posterior. `solver` finds an optimal prior."""
+
+    known: Space
+    target: Target
+    settings: DesignSettings
+    solver: PriorSettings
+    seed: int
+
+    @property
+    def description(self) -> str:
+        return "which candidate is true" if self.discriminates else self.target.description
+
+    @property
+    def prior_name(self) -> str:
+        return "given" if self.discriminates else self.settings.prior
+
+    @property
+    def discriminates(self) -> bool:
+        return self.settings.about == "candidates"
+
+    @abstractmethod
+    def goal(self) -> Goal: ...
+
+    @abstractmethod
+    def check(self, choices: Choices) -> None:
+        """Refuse an argument that the model cannot take, or whose values make no difference."""
+
+    def try_out(self, choices: Choices) -> None:
+        """As much of `check` as is quick."""
+        self.check(choices)
+
+    @abstractmethod
+    def widths(self, designs: Mapping[str, Arguments]) -> Widths: ...
+
+    @abstractmethod
+    def signals(self, arguments: Arguments, measurements: Measurements, count: int) -> Array:
+        """(n, count, q) what each of `count` measurements gives, at n draws of `known`."""
+
+
+def spread(gaps: Array) -> Array:
+    """Standard deviations, from the `gaps` (n, k) between pairs of draws."""
+    return np.sqrt((gaps**2).mean(axis=0) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelQuestion(Question):
+    experiment: Experiment
+    candidates: Mapping[str, Candidate[Experiment]]
+
+    @cached_property
+    def _prior(self) -> ScoredPrior:
+        return ScoredPrior(self.known)
+
+    def goal(self) -> Goal:
+        if self.discriminates:
+            return CandidatesGoal(self.experiment, self.seed, self.candidates)
+        if self.settings.prior != "optimal":
+            return DensityGoal(self.experiment, self.seed, self.target, self._prior)
+        if self.target.columns:
+            return PartialCapacityGoal(self.experiment, self.seed, self.target, self._prior)
+        return CapacityGoal(self.experiment, self.seed, self.solver)
+
+    def check(self, choices: Choices) -> None:
+        rng, even = generator(0, "effect"), choices.even()
+        self.goal().check(choices.arguments(even))
+        forecaster = self.experiment.forecaster(self.known.sample(8, rng)[:, None])
+
+        def seen(values: Values) -> bytes:
+            noise, forecasts = forecaster(choices.arguments(values))
+            return forecasts.tobytes() + noise.embed(forecasts[:, 0]).tobytes()
+
+        bases = [even, choices.random(even, rng)]
+        for name, choice in choices.each.items():
+            trials = np.unique([choice.random(choice.count, rng) for _ in range(16)], axis=0)
+            same = (seen(base | {name: trial}) == seen(base) for base in bases for trial in trials)
+            if all(same) and len(trials) > 1:
+                raise InputError(f"the values of '{name}' change nothing that the model predicts")
+
+    def widths(self, designs: Mapping[str, Arguments]) -> Widths:
+        """From the distance between each true point and a draw of its posterior."""
+        after = {}
+        for name, arguments in designs.items():
+            model = self.experiment.build(**arguments)
+            found = density_information(
+                model, self._prior, seed=self.seed, tolerance=None, most=1024
+            )
+            after[name] = spread(self._gaps(found.truths, found.guesses))
+        draws = self.known.sample(8192, generator(self.seed, "widths"))
+        before = spread(self._gaps(draws, np.roll(draws, 1, axis=0)))
+        return Widths((*self.known.names, *self.target.derived), before, after)
+
+    def signals(self, arguments: Arguments, measurements: Measurements, count: int) -> Array:
+        model = self.experiment.build(**arguments)
+        theta = self.known.sample(32 if model.costly else 1024, generator(0, "signals"))
+        return measurements.split(model.noise.mean(model.forecast(theta)), count)
+
+    def _gaps(self, first: Array, second: Array) -> Array:
+        space, gaps = self.known, first - second
+        period = (space.upper - space.lower)[space.periodic]
+        gaps[:, space.periodic] = (gaps[:, space.periodic] + period / 2) % period - period / 2
+        if self.target.derived and self.target.quantity:
+            gaps = np.hstack([gaps, self.target.quantity(first) - self.target.quantity(second)])
+        return gaps
