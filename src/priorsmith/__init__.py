@@ -13,6 +13,7 @@ _HOMES = {
     "WeightedPoints": "core.points",
     "Space": "core.space",
     "Blocks": "models.blocks",
+    "cores": "models.cores",
     "Noise": "models.noise.base",
     "Laplace": "models.noise.laplace",
     "LogLaplace": "models.noise.loglaplace",

@@ -5,6 +5,7 @@ from priorsmith.design.calls import optimize_design as optimize_design
 from priorsmith.design.calls import rank_designs as rank_designs
 from priorsmith.learned.samples import measured_prior as measured_prior
 from priorsmith.models.blocks import Blocks as Blocks
+from priorsmith.models.cores import cores as cores
 from priorsmith.models.likelihood import Likelihood as Likelihood
 from priorsmith.models.model import Model as Model
 from priorsmith.models.noise.base import Noise as Noise

@@ -5,6 +5,7 @@ import shutil
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -39,6 +40,7 @@ class Watch:
     def __init__(self, arguments: Iterable[str] = ()) -> None:
         self.reads = Reads()
         self.fixed: set[str] = set()  # absolute paths written out in the code
+        self._truncated: Counter[str] = Counter()
         self.forward: Callable[[Note], object] | None = None  # from a worker to its parent
         self._arguments = [absolute(text) for text in arguments if text and "\0" not in text]
         self._mentions: set[str] = set()
@@ -85,6 +87,12 @@ class Watch:
     def names(self, path: str) -> bool:
         """Whether an argument names this file."""
         return path in self._arguments
+
+    @property
+    def calls_share_a_file(self) -> bool:
+        """Whether calls that ran at once could read each other's data."""
+        rewritten = self.reads.unseen and max(self._truncated.values(), default=0) > 1
+        return bool(self.reads.scratch or rewritten)
 
     def after_call(self) -> None:
         self._launched = None
@@ -174,6 +182,8 @@ class Watch:
             return
         if flags & _WRITING:
             self._file(Role.WRITTEN, name)
+            if flags & os.O_TRUNC and not isinstance(name, int) and str(name) != os.devnull:
+                self._truncated[str(name)] += str(os.getpid()) not in str(name)
             return
         self._file(Role.MODULE if importing else Role.READ, name)
         if isinstance(name, str | os.PathLike):

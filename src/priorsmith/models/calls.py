@@ -11,9 +11,14 @@ from typing import Any
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError
 
 SHOWN = 30  # parameters of a point, in a message
 _NOTE_BYTES = 4096
+
+
+class CallError(InputError):
+    """A user's function raised, exited, crashed or took too long."""
 
 
 def describe_point(point: Sequence[float] | Array, names: Sequence[str] = ()) -> str:

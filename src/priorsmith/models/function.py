@@ -12,13 +12,10 @@ import numpy as np
 from priorsmith.core.arrays import Array, real_array
 from priorsmith.core.errors import InputError
 from priorsmith.core.watch import active
-from priorsmith.models.calls import CallNote, describe_point
+from priorsmith.models.calls import CallError, CallNote, describe_point
+from priorsmith.models.cores import spread
 
 _ONE_POINT = "If it takes one point at a time, set `vectorized: false`"
-
-
-class CallError(InputError):
-    """A user's function raised, exited, crashed or took too long."""
 
 
 @dataclass(eq=False)
@@ -49,7 +46,8 @@ class UserFunction:
     def __call__(self, theta: Array, *extra: Any) -> Array:
         theta = np.asarray(theta, dtype=float)
         if not self.vectorized:
-            return self.stack(theta, [self.at(point, *extra) for point in theta])
+            rows = [self.at(point, *extra) for point in theta] if extra else spread(self.at, theta)
+            return self.stack(theta, rows)
         try:
             result = self._batch(theta, extra)
         except CallError as error:

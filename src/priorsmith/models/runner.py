@@ -9,7 +9,8 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed
-from priorsmith.models.function import CallError, UserFunction
+from priorsmith.models.calls import CallError
+from priorsmith.models.function import UserFunction
 from priorsmith.models.randomness import own_generators, seeded
 from priorsmith.models.workers import Finished, Workers
 

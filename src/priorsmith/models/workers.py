@@ -18,7 +18,7 @@ import psutil
 
 from priorsmith.core.errors import InputError
 from priorsmith.core.reads import Note
-from priorsmith.core.watch import Watch
+from priorsmith.core.watch import Watch, active
 from priorsmith.models.calls import CallNote
 
 Work = Callable[[Any], Iterator[Any]]
@@ -170,7 +170,7 @@ def _serve(
         watch.forward = forward
     work = None
     with (
-        watch.isolated() if watch else nullcontext(),
+        watch.isolated() if watch and watch is not active() else nullcontext(),
         suppress(EOFError, ConnectionError, KeyboardInterrupt),
     ):
         while True:

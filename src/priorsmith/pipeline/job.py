@@ -18,9 +18,10 @@ from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.space import Space
 from priorsmith.core.watch import Watch
 from priorsmith.models.calls import report_sudden_end
+from priorsmith.models.cores import cores
 from priorsmith.models.model import Model
 from priorsmith.pipeline.fingerprints import arguments, texts
-from priorsmith.pipeline.process import exit_quickly, use_one_thread
+from priorsmith.pipeline.process import exit_quickly, has_started_threads, use_one_thread
 from priorsmith.pipeline.simulators import open_simulator
 from priorsmith.pipeline.traces import Trace, read_traces
 from priorsmith.settings.base import Settings
@@ -170,6 +171,7 @@ def running(snakemake: Any) -> Iterator[Job]:
     with (
         Path(snakemake.log[0]).open("a", buffering=1, encoding="utf-8") as log,
         redirect_stdout(log),
+        cores(job.threads, lambda: not (has_started_threads() or job.watch.calls_share_a_file)),
     ):
         try:
             with job.watch if "trace" in job.description else nullcontext():
