@@ -85,7 +85,7 @@ def _check_model(job: Job) -> str:
 
 def main() -> None:
     exit_quickly()
-    request = json.load(sys.stdin)
+    request = json.loads(sys.argv[1])
     try:
         check_studies(Plan(StudyFile.read(request["settings"])), request["names"], request["files"])
     except (InputError, OSError) as error:

@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import IO, Any
 
 from priorsmith.core.errors import InputError
 from priorsmith.pipeline import cluster, results
+from priorsmith.pipeline.forkserver import ForkServer
 from priorsmith.pipeline.plan import Plan, read_settings
 from priorsmith.pipeline.process import exit_quickly
 from priorsmith.settings.yaml_file import switch_words, unquoted
@@ -57,9 +57,12 @@ def before_jobs(workflow: Any, plan: Plan, targets: list[str]) -> None:
     files = [os.path.relpath(file) for file in workflow.overwrite_configfiles]
     request = json.dumps({"settings": settings, "names": names, "files": files})
     # In a process of its own, so that the user's code cannot disturb Snakemake's.
-    command = [sys.executable, "-P", "-m", "priorsmith.pipeline.check"]
-    if names and subprocess.run(command, input=request, text=True, check=False).returncode:
+    server = ForkServer()
+    sections = {section for name in names for section in plan.studies[name].sections}
+    server.preload(f"priorsmith.pipeline.checks.{section}" for section in sorted(sections))
+    if names and server.run(Path(__file__).with_name("check.py"), request):
         sys.exit(1)
+    server.take_over_scripts()
     results.set_aside_outdated(workflow, targets)
 
 

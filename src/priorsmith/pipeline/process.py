@@ -8,13 +8,13 @@ import threading
 import psutil
 from threadpoolctl import threadpool_limits
 
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
 _first_threads: set[int] = set()
 
 
 def use_one_thread() -> None:
     threadpool_limits(1)
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[variable] = "1"  # for libraries that load later
+    os.environ.update(ONE_THREAD)  # for libraries that load later
     _first_threads.update(thread.id for thread in psutil.Process().threads())
 
 

@@ -1,0 +1,140 @@
+"""Starts local jobs as forks of one process, which imports each library once for all of them.
+
+Importing takes from half a second to five with torch, which is more than most jobs compute.
+"""
+
+import atexit
+import gc
+import os
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+from priorsmith.core.imports import imported_names
+from priorsmith.pipeline.process import ONE_THREAD
+
+# Those that start no thread when imported. A user's other libraries may, and forks lack threads.
+_SHARED = {"priorsmith", "snakemake", "numpy", "scipy", "pandas", "matplotlib", "torch"}
+_SHARED |= {"petab", "libsbml", "sympy"}
+_ENVIRONMENT = ONE_THREAD | {
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or looking for a GPU would bar forks from it
+    "TQDM_POSITION": "1",  # below the run's own bar
+}
+
+
+class ForkServer:
+    """Its process starts with the first script, and ends with this one."""
+
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+        self._lock = threading.Lock()
+        self._wanted: list[str] = []
+
+    def preload(self, modules: Iterable[str]) -> None:
+        """Before the next script."""
+        self._wanted += modules
+
+    def run(self, script: str | Path, *arguments: str) -> int:
+        """The exit status of `python script arguments`. Any thread may call this."""
+        ours, theirs = Pipe()
+        with ours:
+            with theirs, self._lock:
+                self._socket = self._socket or _start()
+                socket.send_fds(self._socket, [b"1"], [theirs.fileno()])
+                wanted, self._wanted = self._wanted, []
+            ours.send(([str(script), *arguments], wanted))
+            while not isinstance(reply := ours.recv(), int):
+                self.preload(reply)
+        return reply
+
+    def take_over_scripts(self) -> None:
+        """Snakemake has no setting for how a script starts. Other environments keep its way."""
+        from snakemake.script import PythonScript
+
+        in_new_interpreter = PythonScript.execute_script
+
+        def execute(script: Any, fname: str, edit: bool = False) -> None:
+            if script.conda_env or script.container_img or script.env_modules:
+                in_new_interpreter(script, fname, edit)
+            elif status := self.run(fname):
+                raise subprocess.CalledProcessError(status, script.rulename)
+
+        PythonScript.execute_script = execute
+
+
+def _start() -> socket.socket:
+    ours, theirs = socket.socketpair()
+    with theirs:
+        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+        process = subprocess.Popen(
+            command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT
+        )
+    atexit.register(process.wait)
+    atexit.register(ours.close)
+    return ours
+
+
+def _serve(requests: socket.socket) -> tuple[Sequence[str], Connection]:
+    """Returns only in the process of a job."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the jobs, and for Snakemake
+    gc.disable()
+    while descriptors := socket.recv_fds(requests, 1, 1)[1]:
+        caller = Connection(descriptors[0])
+        command, wanted = caller.recv()
+        _import_shared([*imported_names(Path(command[0])), *wanted])
+        gc.freeze()  # so that the jobs' collections neither visit nor copy the libraries
+        if not os.fork():
+            requests.close()
+            _fork_and_report(caller)
+            return command, caller
+        caller.close()
+        _reap(os.WNOHANG)
+    _reap(0)
+    os._exit(0)
+
+
+def _import_shared(names: Iterable[str]) -> None:
+    for name in names:
+        if name.partition(".")[0] in _SHARED and name not in sys.modules:
+            with suppress(Exception):  # a name within a module; or else the job will say why
+                import_module(name)
+
+
+def _fork_and_report(caller: Connection) -> None:
+    """Returns in the fork, while this process waits to report its exit status."""
+    if job := os.fork():
+        try:
+            caller.send(os.waitstatus_to_exitcode(os.waitpid(job, 0)[1]))
+        finally:
+            os._exit(0)
+
+
+def _reap(options: int) -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, options)[0]:
+            pass
+
+
+def _run_job(command: Sequence[str], caller: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.set_inheritable(caller.fileno(), False)
+    gc.enable()
+    if "numpy.random" in sys.modules:  # or all jobs would have the same unseeded draws
+        sys.modules["numpy.random"].seed()
+    sys.argv[:], known = command, set(sys.modules)
+    runpy.run_path(command[0], run_name="__main__")
+    with suppress(ConnectionError):  # what it imported only as it ran, the next job may need too
+        caller.send([name for name in list(sys.modules) if name not in known])
+
+
+if __name__ == "__main__":
+    _run_job(*_serve(socket.socket(fileno=int(sys.argv[1]))))
