@@ -4,10 +4,12 @@ import sys
 
 from priorsmith.pipeline.cluster import separate_groups
 from priorsmith.pipeline.conda import environment_file
+from priorsmith.pipeline.console import Console
 from priorsmith.pipeline.hooks import TIDIED, after_jobs, before_jobs, load_plan, wanted
 from priorsmith.pipeline.overview import write_overview
 
 plan = load_plan(workflow)
+console = Console(workflow, when_idle=lambda: after_jobs(plan))
 
 if any(argument.startswith("--report") for argument in sys.argv):
 
@@ -56,7 +58,13 @@ separate_groups(workflow, plan)
 
 onstart:
     before_jobs(workflow, plan, targets)
+    console.start()
 
 
 onsuccess:
+    console.close()
     after_jobs(plan)
+
+
+onerror:
+    console.close()

@@ -27,6 +27,7 @@ commands:
   schema   print the study file's JSON schema, for editors"""
 EPILOG = """Other options pass to Snakemake (see `snakemake --help`), among them:
   -n                   list the jobs without running them
+  -p                   show Snakemake's own lines, which otherwise go to .snakemake/log/
   --report FILE.html   write one page with the results
   --profile slurm      run on a Slurm cluster
   --unlock             clear the lock that a killed run left"""

@@ -1,7 +1,5 @@
 """Runs users' functions in processes that are watched for a crash, an exit and a time limit."""
 
-import gc
-import io
 import multiprocessing
 import signal
 import sys
@@ -17,6 +15,7 @@ from typing import Any, Self
 import psutil
 
 from priorsmith.core.errors import InputError
+from priorsmith.core.files import flush_open_files
 from priorsmith.core.reads import Note
 from priorsmith.core.watch import Watch, active
 from priorsmith.models.calls import CallNote
@@ -189,11 +188,8 @@ def _serve(
 
 
 def _flush_files(watch: Watch | None) -> None:
-    """Of a log that the user keeps open, a fork would repeat some lines, and its end drop some."""
-    for file in gc.get_objects() if watch and watch.reads.outputs else ():
-        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-            with suppress(OSError, ValueError):
-                file.flush()
+    if watch and watch.reads.outputs:
+        flush_open_files()
 
 
 def _end(code: int) -> str:

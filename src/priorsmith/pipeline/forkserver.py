@@ -5,6 +5,7 @@ Importing takes from half a second to five with torch, which is more than most j
 
 import atexit
 import gc
+import multiprocessing
 import os
 import runpy
 import signal
@@ -17,8 +18,9 @@ from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from priorsmith.core.files import flush_open_files
 from priorsmith.core.imports import imported_names
 from priorsmith.pipeline.process import ONE_THREAD
 
@@ -83,8 +85,7 @@ def _start() -> socket.socket:
     return ours
 
 
-def _serve(requests: socket.socket) -> tuple[Sequence[str], Connection]:
-    """Returns only in the process of a job."""
+def _serve(requests: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the jobs, and for Snakemake
     gc.disable()
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:
@@ -94,8 +95,7 @@ def _serve(requests: socket.socket) -> tuple[Sequence[str], Connection]:
         gc.freeze()  # so that the jobs' collections neither visit nor copy the libraries
         if not os.fork():
             requests.close()
-            _fork_and_report(caller)
-            return command, caller
+            _run_and_report(command, caller)
         caller.close()
         _reap(os.WNOHANG)
     _reap(0)
@@ -109,13 +109,15 @@ def _import_shared(names: Iterable[str]) -> None:
                 import_module(name)
 
 
-def _fork_and_report(caller: Connection) -> None:
-    """Returns in the fork, while this process waits to report its exit status."""
-    if job := os.fork():
-        try:
-            caller.send(os.waitstatus_to_exitcode(os.waitpid(job, 0)[1]))
-        finally:
-            os._exit(0)
+def _run_and_report(command: Sequence[str], caller: Connection) -> NoReturn:
+    """A process between the server and the job, so that the server never waits."""
+    try:
+        job = multiprocessing.get_context("fork").Process(target=_run, args=(command, caller))
+        job.start()
+        job.join()
+        caller.send(job.exitcode)
+    finally:
+        os._exit(0)
 
 
 def _reap(options: int) -> None:
@@ -124,17 +126,23 @@ def _reap(options: int) -> None:
             pass
 
 
-def _run_job(command: Sequence[str], caller: Connection) -> None:
+def _run(command: Sequence[str], caller: Connection) -> None:
+    """Ends as an interpreter would, but without taking the libraries apart, which is slow."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.set_inheritable(caller.fileno(), False)
     gc.enable()
+    atexit._clear()  # these are the server's
     if "numpy.random" in sys.modules:  # or all jobs would have the same unseeded draws
         sys.modules["numpy.random"].seed()
     sys.argv[:], known = command, set(sys.modules)
-    runpy.run_path(command[0], run_name="__main__")
+    try:
+        runpy.run_path(command[0], run_name="__main__")
+    finally:
+        flush_open_files()
+        atexit._run_exitfuncs()
     with suppress(ConnectionError):  # what it imported only as it ran, the next job may need too
         caller.send([name for name in list(sys.modules) if name not in known])
 
 
 if __name__ == "__main__":
-    _run_job(*_serve(socket.socket(fileno=int(sys.argv[1]))))
+    _serve(socket.socket(fileno=int(sys.argv[1])))

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from priorsmith.core.errors import InputError
 from priorsmith.pipeline import cluster, results
+from priorsmith.pipeline.answers import print_answers
 from priorsmith.pipeline.forkserver import ForkServer
 from priorsmith.pipeline.plan import Plan, read_settings
 from priorsmith.pipeline.process import exit_quickly
@@ -77,12 +78,7 @@ def warn_of_words(files: Iterable[str | Path]) -> None:
 
 
 def after_jobs(plan: Plan) -> None:
-    """Repeat every saved warning, so that none is lost among Snakemake's lines."""
-    for name, study in plan.settings.studies.items():
-        for section in study.sections:
-            if (path := Path("results", name, section, "summary.json")).exists():
-                for warning in json.loads(path.read_bytes())["warnings"]:
-                    print(f"Warning: study '{name}': {section}: {warning}", file=sys.stderr)
+    print_answers(plan)
     if edited := plan.edits.during_run(plan.studies):
         sys.exit("\n".join(f"Error: {line}" for line in edited))
 
