@@ -45,11 +45,22 @@ class Mixture:
         components = rng.choice(len(self.weights), count, p=self.weights)
         return self.means[components] + self.offsets(components, rng)
 
-    def offsets(self, components: Array, rng: np.random.Generator) -> Array:
-        """(n, d) draws from the components (n,), about zero."""
+    def offsets(
+        self, components: Array, rng: np.random.Generator, beside: Array | None = None
+    ) -> Array:
+        """(n, d) draws from the components (n,), about zero.
+
+        Student's t is a normal of random scale, which is here drawn given the points `beside`.
+        """
         normal = rng.standard_normal((len(components), self.means.shape[1]))
         if self.degrees is not None:
-            normal /= np.sqrt(rng.chisquare(self.degrees, (len(normal), 1)) / self.degrees)
+            count, squares = self.degrees, np.full(len(normal), float(self.degrees))
+            if beside is not None:
+                count += beside.shape[1]
+                for k, (mean, whitener) in enumerate(zip(self.means, self.whiteners, strict=True)):
+                    white = (beside[components == k] - mean) @ whitener.T
+                    squares[components == k] += np.vecdot(white, white)
+            normal *= np.sqrt(squares / rng.chisquare(count, len(normal)))[:, None]
         if self.factors[0].size <= 100 and len(self.weights) > 4:
             return np.einsum("nij,nj->ni", self.factors[components], normal)
         for k, factor in enumerate(self.factors):

@@ -154,7 +154,7 @@ class Chains:
         beta = np.minimum(size * np.exp(0.7 * rng.standard_normal((count, 1))), 1)
         centres = self.mixture.means[components]
         proposed = centres + np.sqrt(1 - beta**2) * (self.points - centres)
-        proposed += beta * self.mixture.offsets(components, rng)
+        proposed += beta * self.mixture.offsets(components, rng, self.points)
         terms = self.mixture.log_components(proposed)
         excess = self.mixture.log_excess(proposed, terms)
         margin = excess + rng.standard_exponential(count) - self.excess
@@ -169,8 +169,21 @@ class Chains:
         count, dimension = self.points.shape
         proposed = self.points.copy()
         proposed[np.arange(count), rng.integers(dimension, size=count)] = rng.standard_normal(count)
+        self._try(proposed, 0.0, rng)
+
+    def stretch(self, centre: Array, rng: np.random.Generator) -> None:
+        """One score's distance from `centre` (d,), by a random factor: this fills heavy tails."""
+        count, dimension = self.points.shape
+        place = np.arange(count), rng.integers(dimension, size=count)
+        logs, proposed = rng.standard_normal(count), self.points.copy()
+        proposed[place] += (proposed[place] - centre[place[1]]) * np.expm1(logs)
+        self._try(proposed, logs + (self.points[place] ** 2 - proposed[place] ** 2) / 2, rng)
+
+    def _try(self, proposed: Array, log_odds: Array | float, rng: np.random.Generator) -> None:
+        """A Metropolis test, where `log_odds` holds all but the likelihood."""
         values = self.log_likelihood(proposed)
-        moved = self._heights(values) + rng.standard_exponential(count) > self._heights(self.values)
+        margin = log_odds + rng.standard_exponential(len(values))
+        moved = margin + self._heights(values) > self._heights(self.values)
         terms = self.mixture.log_components(proposed[moved])
         excess = self.mixture.log_excess(proposed[moved], terms)
         self._move(moved, proposed[moved], values[moved], terms, excess)

@@ -109,7 +109,7 @@ def adapt(
             rows = rng.choice(count, min(10 * beyond.sum() + 2 * d, count // 5), replace=False)
             points[rows] = np.resize(ends[beyond], (len(rows), d))
             values[rows] = np.resize(heights[beyond], len(rows))
-        chains = Chains(flattened, replace(proposal, degrees=None), points, values)
+        chains = Chains(flattened, proposal, points, values)
         _relax(chains, rng)
         mixture = _refitted(chains.points, normalised(-flattened.lift_of(chains))[0])
     if chains is None:
@@ -147,10 +147,8 @@ def _scouted(
         scouts.step(0.7, rng)
         scouts.step(0.3, rng)
         scouts.redraw(rng)
-    log_weights, lifts = (
-        scouts.values + proposal.log_excess(scouts.points),
-        flattened.lift_of(scouts),
-    )
+    log_weights = scouts.values + proposal.log_excess(scouts.points)
+    lifts = flattened.lift_of(scouts)
     if flat.error(log_weights) > _FLATTENED_ERROR:
         return np.inf
     rows = systematic_rows(normalised(-lifts)[0], _SCOUTS, rng)
@@ -176,4 +174,4 @@ def _resampled(
         log_weights = log_weights / 2
         weights = normalised(log_weights)[0]
     rows = systematic_rows(weights, count, rng)
-    return Chains(target, replace(proposal, degrees=None), draws.points[rows], draws.values[rows])
+    return Chains(target, proposal, draws.points[rows], draws.values[rows])

@@ -16,7 +16,7 @@ from priorsmith.nested.run import NestedRun
 from priorsmith.nested.sampler import UNREACHED, nested_sample
 from priorsmith.nested.walk import CountedLikelihood, LogLikelihood
 from priorsmith.posterior.adaptive import SOUND_ERROR, Adapted, adapt
-from priorsmith.posterior.chains import bridged, chains_at, run_chains
+from priorsmith.posterior.chains import Samples, bridged, run_chains
 from priorsmith.posterior.modes import find_modes, within_reach
 
 MOST_NESTED = 20  # parameters, beyond which chains from the modes come before nested sampling
@@ -73,9 +73,10 @@ def integral(log_likelihood: LogLikelihood, ends: Array, effort: Effort) -> Inte
             if confirmed := _confirmed(adapted, trial, rng):
                 return confirmed
         if d > MOST_NESTED and adapted.points is not None:
-            chains = run_chains(chains_at(likelihood, adapted.points, rng), wanted, rng)
-            found = Integral(*bridged(likelihood, chains, rng))
-            return found if complete else replace(found, warnings=(*found.warnings, _UNSURE))
+            samples = run_chains(likelihood, adapted.points, wanted, rng)
+            method = "Markov chains from the modes, and bridge sampling"
+            warnings = samples.warnings + (_UNSURE,) * (not complete)
+            return Integral(*_even(samples), *bridged(likelihood, samples, rng), method, warnings)
     peaks = ndtr(ends[heights >= heights.max(initial=-np.inf) - _NEAR_THE_TOP])
     run = integrate(
         on_cube,
@@ -167,10 +168,13 @@ def _topped_up(
     """With more samples from Markov chains, if it has too few."""
     if found.effective_sample_size >= wanted:
         return found
-    count = max(wanted // 2, 2 * found.scores.shape[1] ** 2, 200)
+    count = max(wanted + 1, 2 * found.scores.shape[1] ** 2)
     starts = found.scores[systematic_rows(found.weights, count, rng)]
-    samples = run_chains(chains_at(likelihood, starts, rng), wanted, rng)
-    weights = np.full(len(samples.points), 1 / len(samples.points))
-    return replace(
-        found, scores=samples.points, weights=weights, warnings=found.warnings + samples.warnings
-    )
+    samples = run_chains(likelihood, starts, wanted, rng)
+    scores, weights = _even(samples)
+    warnings = found.warnings + samples.warnings
+    return replace(found, scores=scores, weights=weights, warnings=warnings)
+
+
+def _even(samples: Samples) -> tuple[Array, Array]:
+    return np.concatenate(samples.points), np.full(samples.values.size, 1 / samples.values.size)

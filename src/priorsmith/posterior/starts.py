@@ -25,6 +25,11 @@ def scattered(model: Fittable, count: int, charted: bool, rng: np.random.Generat
         ends = np.where(boxed, [space.lower, space.upper], [theta.min(axis=0), theta.max(axis=0)])
         moved = Chart(ends[0], ends[1], space.log_scaled, {}, theta[:0])
     other = moved.scatter(count, rng)
+    # With many parameters, one or another would always be left huge; so some rows shrink whole.
+    anchor, whole = np.clip(0, space.lower, space.upper), slice(1, None, 8)
+    largest = np.abs(theta - anchor)[whole, boxed].max(axis=1, initial=1, keepdims=True)
+    factors = (100 * largest) ** -rng.random(largest.shape)
+    other[whole] = anchor + (theta[whole] - anchor) * np.where(space.log_scaled, 1, factors)
     other = np.where(boxed | np.isin(range(space.dimension), list(moved.warps)), other, theta)
     share = np.arange(count) % (4 if charted and moved.warps else 2) > 0
     return np.where((share & space.allowed(other))[:, None], other, theta)
