@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from priorsmith.models.likelihood import Likelihood
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
 from priorsmith.priors.result import OptimalPrior
@@ -28,7 +29,7 @@ def optimal_prior(model: Model | Simulator, *, seed: int = 0, **settings: Any) -
 
 
 def select(
-    model: Model | Simulator,
+    model: Model | Likelihood | Simulator,
     candidates: "Mapping[str, Candidate[Any]] | None" = None,
     observation: ArrayLike | None = None,
     *,

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 import priorsmith as ps
@@ -63,6 +64,16 @@ def test_select_compares_a_population_with_none():
     exact = [logsumexp(part) - np.log(part.size) for part in (logs[1:], logs[0])]
     found = table.set_index("candidate")["log_evidence"]
     assert [found["varies"], found["same"]] == pytest.approx(exact, abs=0.05)
+
+    def deviance(point):
+        covariance = point[2] ** 2 * np.eye(32) + point[3] ** 2 * np.equal.outer(SUBJECT, SUBJECT)
+        return -2 * stats.multivariate_normal(line(point[None], TIME)[0], covariance).logpdf(
+            HEIGHTS
+        )
+
+    bic = minimize(deviance, [2, 0.5, 0.4, 0.7]).fun + 4 * np.log(32)
+    assert table["free_parameters"].tolist() == [4, 3]
+    assert table["bic"][0] == pytest.approx(bic, abs=0.15)
 
 
 def test_counts_in_a_population_agree_with_quadrature():

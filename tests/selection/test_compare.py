@@ -83,6 +83,7 @@ def test_a_point_at_a_time_model_gets_the_same_scores_from_few_calls():
     batched = decay(Poisson(), 20)
     single = Model(one_point, batched.space, Poisson(), vectorized=False)
     rows = [select_model(m, {"full": Candidate()}, [11, 6, 0])["full"] for m in (batched, single)]
+    assert not rows[1].scores.pop("aicc").exists
     for column, score in rows[1].scores.items():
         other = rows[0].scores[column]
         assert abs(score.value - other.value) < 3 * np.hypot(score.error, other.error) + 1e-6 < 0.3

@@ -1,6 +1,8 @@
 # Model selection where there is a likelihood.
 
 selecting_with_prior = plan.names("select", having="selects_with_prior")
+selecting_with_fit = plan.names("select", having="selects_with_fit")
+WITH_LIKELIHOOD = ("likelihood", "log_likelihood")
 
 
 rule select_information:
@@ -12,7 +14,7 @@ rule select_information:
     log:
         "logs/{study}/select/information.log",
     wildcard_constraints:
-        study=plan.pattern("select", "likelihood"),
+        study=plan.pattern("select", *WITH_LIKELIHOOD),
     params:
         job=plan.job(
             "select_information", "model", "seed", "select.candidates", "select.automatic"
@@ -27,6 +29,7 @@ rule select_scores:
     """Best fits, the evidence, NML and BIC of the observation, and the ranked table."""
     input:
         assessment="results/{study}/select/information.npz",
+        fit=only_for(selecting_with_fit, "results/{study}/fit/result.npz"),
     output:
         selection="results/{study}/select/selection.npz",
         scores=shown("results/{study}/select/scores.csv", "select_table", "Table of scores"),
@@ -35,7 +38,7 @@ rule select_scores:
     log:
         "logs/{study}/select/scores.log",
     wildcard_constraints:
-        study=plan.pattern("select", "likelihood"),
+        study=plan.pattern("select", *WITH_LIKELIHOOD),
     params:
         job=plan.job(
             "select_scores",
@@ -60,7 +63,9 @@ rule select_maps:
         study=plan.pattern("select", "likelihood"),
     params:
         job=plan.job(
-            "select_maps", "model", "seed", "observation", "select.candidates", "select.bic_m"
+            "select_maps",
+            *("model", "seed", "observation"),
+            *("select.candidates", "select.automatic", "select.bic_m"),
         ),
     conda:
         ENVIRONMENT
@@ -121,6 +126,6 @@ rule select_maps_figure:
 
 
 want(plan.names("select"), rules.select_scores_figure)
-want(plan.names("select", "likelihood"), rules.select_scores)
+want(plan.names("select", *WITH_LIKELIHOOD), rules.select_scores)
 want(plan.names("select", "likelihood", having="observation"), rules.select_fits_figure)
 want(plan.names("select", "likelihood", having="select.maps"), rules.select_maps_figure)

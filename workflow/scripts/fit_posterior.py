@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    result = fit_model(job.model(), job.observation(), job.section("fit", FitSettings), job.seed)
+    settings = job.section("fit", FitSettings)
+    result = fit_model(job.fittable(), job.observation(), settings, job.seed)
     print(result)
     save(snakemake.output.result, result)
     write_table(snakemake.output.posterior, result.to_columns())

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.section("select", SelectSettings)
     assessment = assess(
-        job.model(),
+        job.fittable(),
         build_candidates(settings),
         automatic=settings.automatic,
         optimal=load_if_any(snakemake.input.optimal, OptimalPrior),

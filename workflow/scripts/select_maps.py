@@ -1,10 +1,10 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.selection.assess import Assessment
+from priorsmith.pipeline.selecting import assessment_of
 from priorsmith.selection.maps import preference_maps
 from priorsmith.settings.select import SelectSettings
-from priorsmith.storage.records import load, save
+from priorsmith.storage.records import save
 from priorsmith.study.candidates import build_candidates
 
 if TYPE_CHECKING:
@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     settings = job.section("select", SelectSettings)
+    model, candidates = job.model(), build_candidates(settings)
     maps = preference_maps(
-        load(snakemake.input.assessment, Assessment),
-        job.model(),
-        build_candidates(settings),
+        assessment_of(job, snakemake.input.assessment, model, candidates),
+        model,
+        candidates,
         job.observation(),
         bic_m=settings.bic_m,
         seed=job.seed,

@@ -1,10 +1,11 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.selection.assess import Assessment
+from priorsmith.pipeline.selecting import assessment_of
+from priorsmith.posterior.fit import FitResult
 from priorsmith.selection.compare import compare
 from priorsmith.settings.select import SelectSettings
-from priorsmith.storage.records import load, save
+from priorsmith.storage.records import load_if_any, save
 from priorsmith.storage.reports import write_table
 from priorsmith.study.candidates import build_candidates
 
@@ -13,12 +14,14 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     settings = job.section("select", SelectSettings)
+    model, candidates = job.fittable(), build_candidates(settings)
     selection = compare(
-        load(snakemake.input.assessment, Assessment),
-        job.model(),
-        build_candidates(settings),
+        assessment_of(job, snakemake.input.assessment, model, candidates),
+        model,
+        candidates,
         job.observation(),
         settings=settings,
+        fit=load_if_any(snakemake.input.fit, FitResult),
         seed=job.seed,
     )
     print(selection)

@@ -82,6 +82,11 @@ class Space:
         return len(self.names)
 
     @property
+    def shared_dimension(self) -> int:
+        """The number of parameters, less the members of populations."""
+        return self.dimension - sum(len(population.columns) for population in self.populations)
+
+    @property
     def bounded(self) -> bool:
         return bool(np.isfinite(self.upper - self.lower).all())
 

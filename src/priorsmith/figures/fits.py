@@ -44,6 +44,8 @@ def fits_figure(
         raise ValueError("fits need an observation")
     fits = [(row.name, row.fit) for row in selection.ranked() if row.fit][:MOST_FITS]
     places = np.arange(1, len(data) + 1) if x is None else x
+    present = ~np.isnan(data)
+    data, places = data[present], places[present]
     order, many = np.argsort(places, kind="stable"), len(data) > 300
     figure = Figure(figsize=(6.5, 2.9 + 0.95 * len(fits)))
     top, *lower = figure.subplots(

@@ -58,6 +58,12 @@ class Likelihood:
         model.costly = self.costly
         return model
 
+    def derived(self, expand: Callable[[Array], Array], space: Space) -> "Likelihood":
+        """As a function of the parameters of `space`, which `expand` turns into this one's."""
+        likelihood = Likelihood(lambda theta: self.log_likelihood(None, expand(theta)), space)
+        likelihood.costly = self.costly
+        return likelihood
+
     def observed(self, observation: ArrayLike | None) -> tuple["Likelihood", Array]:
         """As `Model.observed`, with no data."""
         if observation is not None and np.size(observation):

@@ -70,6 +70,12 @@ def _check_model(job: Job) -> str:
         return f"{len(groups.labels)} measured responses to {len(groups.inputs)} inputs"
     if settings.simulate:  # its sections try it, on points that they will use
         return f"a simulator of {', '.join(job.simulator().space.names)}"
+    if settings.log_likelihood:
+        bare = job.fittable()
+        with under("model"):
+            for count in (TRIAL_POINTS, 1):
+                bare.log_likelihood((), bare.space.sample(count, generator(0, "check")))
+        return f"a log-likelihood of {', '.join(bare.space.names)}"
     model = job.model()
     chosen = (job.settings["design"] or {}).get("optimize", [])
     if any(entry["arg"] not in settings.args for entry in chosen):  # `design` supplies it

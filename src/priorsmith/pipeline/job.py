@@ -19,6 +19,7 @@ from priorsmith.core.space import Space
 from priorsmith.core.watch import Watch
 from priorsmith.models.calls import report_sudden_end
 from priorsmith.models.cores import cores
+from priorsmith.models.likelihood import Fittable
 from priorsmith.models.model import Model
 from priorsmith.pipeline.fingerprints import arguments, texts
 from priorsmith.pipeline.process import exit_quickly, has_started_threads, use_one_thread
@@ -30,7 +31,13 @@ from priorsmith.settings.model import ModelSettings
 from priorsmith.storage.manifest import portable, standing
 from priorsmith.storage.reports import write_json
 from priorsmith.storage.store import StoredSimulator
-from priorsmith.study.build import build_model, build_observation, build_petab, model_space
+from priorsmith.study.build import (
+    build_fittable,
+    build_model,
+    build_observation,
+    build_petab,
+    model_space,
+)
 
 Section = TypeVar("Section", bound=Settings)
 _RECORDED_PACKAGES = ("priorsmith", "numpy", "scipy", "snakemake", "torch", "swyft")
@@ -66,6 +73,13 @@ class Job:
         self._require_planned_code()
         self._models.append(build_model(self.model_settings))
         return self._models[-1]
+
+    def fittable(self) -> Fittable:
+        """`model`, or a bare log-likelihood."""
+        if not self.model_settings.log_likelihood:
+            return self.model()
+        self._require_planned_code()
+        return build_fittable(self.model_settings)
 
     def space(self) -> Space:
         return model_space(self.model_settings)

@@ -46,7 +46,7 @@ def report_source(job: Job, section: str) -> Source:
         with under("predict.args"):
             args = resolve(settings.predict.args)
         loaded["predict"] = settings.predict.model_copy(update={"args": args})
-    model = job.simulator() if job.model_settings.simulate else job.model()
+    model = job.simulator() if job.model_settings.simulate else job.fittable()
     return Source(model, job.observation(), settings.model_copy(update=loaded), job.seed)
 
 

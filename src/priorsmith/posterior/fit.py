@@ -1,6 +1,6 @@
 """`fit`: the posterior, best fit and evidence of one observation, from the true likelihood."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ class FitResult(Posterior):
     undecided: Undecided
     check: DataCheck | None = None  # a bare log-likelihood has no residuals
     profiles: tuple[Profile, ...] = ()
+    evidence_warnings: tuple[str, ...] = ()  # those of `warnings` that bear on it
 
     @property
     def log_evidence(self) -> float:
@@ -136,12 +137,13 @@ def fit_model(
         periods={space.names[i]: (space.lower[i], space.upper[i]) for i in turning},
         missing_data=0 if observation is None else int(np.size(observation)) - len(data),
         evidence=found.log_evidence,
-        best=replace(best, rivals=None),
+        best=best,
         calls=model.calls - before,
         failed_calls=fallible.failures - failed if fallible else None,
         undecided=left,
         check=check,
         profiles=tuple(profiles),
+        evidence_warnings=found.warnings,
     )
 
 
@@ -171,8 +173,12 @@ def best_and_evidence(
     *,
     log_volume: Estimate | None = None,
     effective_samples: int = DEFAULT_SAMPLES,
+    best: Fit | None = None,
 ) -> tuple[Fit | None, Evidence]:
-    """The two, each corrected by what the other found. Discrete parameters have no best fit."""
+    """The two, each corrected by what the other found. Discrete parameters have no best fit.
+
+    `best` spares the search for it.
+    """
 
     def integrate(best: Fit | None) -> Evidence:
         return evidence(
@@ -190,7 +196,7 @@ def best_and_evidence(
         return None, integrate(None)
     if isinstance(model, Model) and not log_volume and (subjects := subjects_of(model, data)):
         return fit_population(subjects, effective_samples, settings.starts, seed)
-    best = best_fit(model, data, starts=settings.starts, seed=seed)
+    best = best or best_fit(model, data, starts=settings.starts, seed=seed)
     if best.log_likelihood == -np.inf and isinstance(model, Model):
         nowhere = WeightedPoints(model.space.names, best.point[None], np.ones(1))
         return best, Evidence(Estimate(-np.inf, 0.0, "no point can give these data"), nowhere)

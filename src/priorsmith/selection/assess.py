@@ -2,19 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorsmith.core.arrays import real_array
 from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
+from priorsmith.models.likelihood import Fittable, Likelihood, refuse_likelihood
 from priorsmith.models.model import Model
+from priorsmith.nested.sampler import MAX_DIMENSION
 from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError
 from priorsmith.priors.continuous.nml import nml
 from priorsmith.priors.optimal import solve_prior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.automatic import with_automatic
-from priorsmith.selection.candidate import Candidate, Restriction, naming
+from priorsmith.selection.candidate import Candidate, Restriction, Whole, naming
 from priorsmith.selection.information import (
     Cloud,
     affordable_jeffreys,
@@ -24,7 +31,7 @@ from priorsmith.selection.information import (
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.settings.select import MAX_CANDIDATES
 
-Candidates = Mapping[str, Candidate[Model]]
+Candidates = Mapping[str, Candidate[Any]]
 MAX_OUTPUTS = 20_000  # memory is near 0.8 GB at half of this
 _PRIOR_NAMES = {"jeffreys": "Jeffreys prior", "given": "given prior", "optimal": "optimal prior"}
 
@@ -48,7 +55,7 @@ class Assessed:
     def has_prior(self) -> bool:
         return self.log_volume is None or self.log_volume.exists
 
-    def restricted(self, model: Model, candidates: Candidates | None) -> tuple[Restriction, Model]:
+    def restricted(self, model: Whole, candidates: Candidates | None) -> tuple[Restriction, Whole]:
         """Its part of its own model, if `candidates` gives it one, or else of `model`."""
         own = (candidates or {}).get(self.name, Candidate()).model or model
         restriction = Restriction(own.space, self.fix, self.tie)
@@ -61,8 +68,27 @@ class Assessment:
     warnings: tuple[str, ...] = ()
 
 
+def without_gaps(
+    model: Whole, candidates: Candidates | None, observation: ArrayLike | None
+) -> tuple[Whole, Candidates]:
+    """The models of the data that are present, since every score is of those alone."""
+    if observation is None:
+        return model, candidates or {}
+    present: Any = model.observed(observation)[0]
+    listed = dict(candidates or {})
+    for name, candidate in listed.items():
+        if isinstance(candidate.model, Model):
+            with naming(name):
+                listed[name] = replace(candidate, model=candidate.model.observed(observation)[0])
+    return present, listed
+
+
+def has_gaps(observation: ArrayLike | None) -> bool:
+    return observation is not None and bool(np.isnan(real_array(observation, "the data")).any())
+
+
 def assess(
-    model: Model,
+    model: Fittable,
     candidates: Candidates | None = None,
     *,
     automatic: Sequence[str] = (),
@@ -71,6 +97,8 @@ def assess(
 ) -> Assessment:
     """`optimal` is the optimal prior of `model`; it is found here if it is needed and not given."""
     if "optimal" in automatic:
+        refuse_likelihood(model, "the optimal prior")
+        assert isinstance(model, Model)
         optimal = optimal or solve_prior(model, PriorSettings(), seed)
     atoms = optimal.atoms if optimal else None
     listed, warnings = with_automatic(model.space, candidates or {}, automatic, atoms, model)
@@ -87,36 +115,44 @@ def assess(
     return Assessment(tuple(entries), warnings)
 
 
-def check_candidates(model: Model, candidates: Candidates) -> None:
+def check_candidates(model: Fittable, candidates: Candidates) -> None:
     """Refuse, at once, candidates that do not fit their model or the data."""
     require_within(len(candidates), MAX_CANDIDATES, "candidates")
-    require_within(model.outputs, MAX_OUTPUTS, "data for `select`", "Bin them first.")
+    if isinstance(model, Model):
+        require_within(model.outputs, MAX_OUTPUTS, "data for `select`", "Bin them first.")
     for name, candidate in candidates.items():
         own = candidate.model or model
         with naming(name):
-            if own.outputs != model.outputs:
+            if isinstance(own, Likelihood) != isinstance(model, Likelihood):
+                raise InputError("either all models are given by `log_likelihood`, or none is")
+            if isinstance(model, Model) and isinstance(own, Model) and own.outputs != model.outputs:
                 raise InputError(f"its model gives {own.outputs} outputs, not {model.outputs}")
             restriction = Restriction(own.space, candidate.fix, candidate.tie)
             space, points = restriction.space, restriction.points(candidate.points)
+            if points is None:
+                require_within(space.dimension, MAX_DIMENSION, "free parameters")
             if candidate.prior == "optimal":
+                refuse_likelihood(own, "the optimal prior")
                 space.require_box("the optimal prior")
             trial = space.sample(3, generator(0, "check")) if points is None else points.points
-            restriction.restrict(own).predict(trial)
+            if isinstance(restricted := restriction.restrict(own), Model):
+                restricted.predict(trial)
 
 
 def _assess_one(
-    name: str, candidate: Candidate[Model], shared: Model, optimal: OptimalPrior | None, seed: int
+    name: str, candidate: Candidate[Any], shared: Fittable, optimal: OptimalPrior | None, seed: int
 ) -> tuple[Assessed, tuple[str, ...]]:
     own = candidate.model or shared
     restriction = Restriction(own.space, candidate.fix, candidate.tie)
     model, atoms = restriction.restrict(own), restriction.points(candidate.points)
     prior = (
-        _PRIOR_NAMES[candidate.prior]
+        _PRIOR_NAMES["given" if isinstance(model, Likelihood) else candidate.prior]
         if atoms is None
         else f"{len(atoms)} point{'s' * (len(atoms) > 1)}"
     )
     warnings: tuple[str, ...] = ()
     if atoms is None and candidate.prior == "optimal":
+        assert isinstance(model, Model)
         optimal = optimal or solve_prior(model, PriorSettings(), seed)
         atoms, warnings = optimal.atoms, optimal.warnings
     parts = ["own model" * (candidate.model is not None), restriction.describe(), prior]
@@ -124,15 +160,15 @@ def _assess_one(
     entry = Assessed(
         name, "; ".join(filter(None, parts)), restriction.fix, restriction.tie, 0, unknown, unknown
     )
+    entry = replace(entry, dimension=model.space.shared_dimension * (atoms is None), atoms=atoms)
+    if isinstance(model, Likelihood):
+        return entry, ()
     if atoms is None:
-        return _continuous(
-            replace(entry, dimension=model.space.dimension), model, candidate.prior, seed
-        )
+        return _continuous(entry, model, candidate.prior, seed)
     information, cloud = information_of_points(model, atoms, seed)
     normalizer = nml(model, atoms.points, seed=seed).log_normalizer
-    return replace(
-        entry, information=information, log_nml_normalizer=normalizer, atoms=atoms, cloud=cloud
-    ), warnings
+    entry = replace(entry, information=information, log_nml_normalizer=normalizer, cloud=cloud)
+    return entry, warnings
 
 
 def _continuous(

@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from priorsmith.core.errors import InputError, unknown_name
+from priorsmith.core.errors import InputError, require_within, unknown_name
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
+from priorsmith.models.likelihood import Fittable
 from priorsmith.models.model import Model
 from priorsmith.priors.effective import PLACES, effective_model
 from priorsmith.selection.candidate import Candidate, Own, Restriction
+from priorsmith.selection.idle import without_effect
+from priorsmith.settings.select import MAX_CANDIDATES
 
 KINDS = ("faces", "optimal")
 LEAST_WEIGHT = 0.01
@@ -23,7 +26,7 @@ def with_automatic(
     listed: Mapping[str, Candidate[Own]],
     automatic: Sequence[str],
     atoms: WeightedPoints | None = None,
-    model: Model | None = None,
+    model: Fittable | None = None,
 ) -> tuple[dict[str, Candidate[Own]], tuple[str, ...]]:
     """`listed`, the full model and the `automatic` candidates; with warnings for faces left out.
 
@@ -35,8 +38,11 @@ def with_automatic(
             raise InputError(unknown_name("automatic candidates", kind, KINDS))
     if listed and not automatic:
         return dict(listed), ()
-    prior = "jeffreys" if model and space.bounded and not space.discrete.any() else "given"
+    smooth = isinstance(model, Model) and space.bounded and not space.discrete.any()
+    prior = "jeffreys" if smooth else "given"
     faces = box_faces(space) if "faces" in automatic or not automatic else []
+    advice = "List those that matter, or use `search`."
+    require_within(len(faces) + 1, MAX_CANDIDATES, "automatic candidates", advice)
     added: dict[str, Candidate[Own]] = {"full": Candidate(prior)}
     if atoms and "optimal" in automatic:
         added["optimal"] = Candidate("optimal")
@@ -54,9 +60,14 @@ def with_automatic(
 
 
 def box_faces(space: Space) -> list[Face]:
-    """Each parameter at each of its finite bounds."""
-    bounds = zip(space.names, space.lower.tolist(), space.upper.tolist(), strict=True)
-    return [{name: end} for name, *ends in bounds for end in ends if np.isfinite(end)]
+    """Each parameter at each finite bound. A period has no ends, and nor has a subject's own."""
+    members = [column for population in space.populations for column in population.columns]
+    return [
+        {space.names[i]: float(end)}
+        for i in np.setdiff1d(np.flatnonzero(~space.periodic), members).astype(int)
+        for end in (space.lower[i], space.upper[i])
+        if np.isfinite(end)
+    ]
 
 
 def used_faces(space: Space, atoms: WeightedPoints) -> list[Face]:
@@ -69,16 +80,13 @@ def used_faces(space: Space, atoms: WeightedPoints) -> list[Face]:
     return list(filter(None, faces))[:MOST_USED_FACES]
 
 
-def _ignored(model: Model, face: Face) -> Face:
-    """A value for each parameter that `face` switches off, as an amplitude of zero does a rate."""
+def _ignored(model: Fittable, face: Face) -> Face:
+    """A value for each parameter that `face` switches off."""
     restriction = Restriction(model.space, face)
     space, restricted = restriction.space, restriction.restrict(model)
-    base, other = space.sample(32, generator(0, "ignored")).reshape(2, 16, space.dimension)
-    predictions = restricted.predict(base)
+    if isinstance(restricted, Model):  # which refuses a face that it cannot take
+        restricted.predict(space.sample(1, generator(0, "ignored")))
+    bases, targets = space.sample(32, generator(0, "ignored")).reshape(2, 16, space.dimension)
     middle = space.from_unit(np.full(space.dimension, 0.5))
-    moves = [np.where(axis, other, base) for axis in np.eye(space.dimension, dtype=bool)]
-    return {
-        name: float(value)
-        for name, value, moved in zip(space.names, middle, moves, strict=True)
-        if (restricted.predict(moved) == predictions).all()
-    }
+    idle = without_effect(restricted, bases, targets, np.arange(space.dimension))
+    return {space.names[i]: float(middle[i]) for i in idle}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, under, unknown_name
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.space import Space, with_parents
+from priorsmith.models.likelihood import Fittable, Likelihood
 from priorsmith.models.model import Model
 from priorsmith.settings.model import ModelSettings
 from priorsmith.settings.select import SelectSettings
 
 PRIORS = ("jeffreys", "given", "optimal")
-Own = TypeVar("Own")  # a Model, or a Simulator
+Own = TypeVar("Own")  # a Model, a Likelihood or a Simulator
+Whole = TypeVar("Whole", bound=Fittable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,11 +119,20 @@ class Restriction:
         points = np.array(rows, dtype=float).reshape(len(rows), self.space.dimension)
         return WeightedPoints(self.space.names, points, np.full(len(rows), 1 / len(rows)))
 
-    def restrict(self, model: Model) -> Model:
+    def project(self, theta: Array) -> Array:
+        """(n, all parameters) -> (n, free parameters), within their bounds."""
+        free = theta[:, [self.full.index(name) for name in self.space.names]]
+        return free.clip(self.space.lower, self.space.upper)
+
+    def restrict(self, model: Whole) -> Whole:
         """`model` as a function of the free parameters."""
         if self.space.dimension == self.full.dimension:
             return model
+        if isinstance(model, Likelihood):
+            return cast(Whole, model.derived(self.expand, self.space))
+        return cast(Whole, self._of_predictions(cast(Model, model)))
 
+    def _of_predictions(self, model: Model) -> Model:
         def restricted(free: Array) -> Array:
             return model.computed(self.expand(free))
 

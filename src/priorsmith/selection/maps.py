@@ -9,10 +9,11 @@ from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.posterior.best_fit import best_fit
 from priorsmith.priors.continuous.support import Support, affordable, guided_fits, log_marginal
-from priorsmith.selection.assess import Assessed, Assessment, Candidates
+from priorsmith.selection.assess import Assessed, Assessment, Candidates, without_gaps
+from priorsmith.selection.criteria import bic
 from priorsmith.selection.plane import Plane
 from priorsmith.selection.preferences import Layer, Maps
-from priorsmith.selection.table import bic, simplicity
+from priorsmith.selection.table import simplicity
 
 _REFITS = 3
 
@@ -27,7 +28,8 @@ def preference_maps(
     seed: int = 0,
 ) -> Maps:
     """The evidence, NML and BIC of each assessed candidate, for data all around the predictions."""
-    observed = None if observation is None else model.checked_observation(observation)
+    observed = None if observation is None else model.observed(observation)[1]
+    model, candidates = without_gaps(model, candidates, observation)
     entries = assessment.entries
     supports = [_support(entry, entry.restricted(model, candidates)[1], seed) for entry in entries]
     means = [support.model.noise.mean(support.predictions) for support in supports]

@@ -4,19 +4,30 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.results import Tabular, aligned, with_warnings
 from priorsmith.posterior.best_fit import Fit
 
 # Each column's name in a sentence, and the sign that makes larger better.
-CRITERIA = {"log_evidence": ("the evidence", 1), "log_nml": ("NML", 1), "bic": ("BIC", -1)}
+CRITERIA = {
+    "log_evidence": ("the evidence", 1),
+    "log_nml": ("NML", 1),
+    "bic": ("BIC", -1),
+    "aic": ("AIC", -1),
+    "aicc": ("AICc", -1),
+}
+_VOTERS = ("log_evidence", "log_nml", "bic")  # AIC asks which predicts best, not which is true
 LABELS = {
     "mutual_information": "information",
     "log_nml_normalizer": "NML normaliser",
     "log_evidence": "evidence",
     "log_nml": "NML",
     "bic": "BIC",
+    "aic": "AIC",
+    "aicc": "AICc",
 }
 TIE = 1e-6
 # Kass and Raftery (1995), in natural logarithms of the Bayes factor.
@@ -32,6 +43,11 @@ class Row:
     dimension: int
     scores: dict[str, Estimate]
     fit: Fit | None = None
+
+    @property
+    def complexity(self) -> tuple[float, int]:
+        normalizer = self.scores.get("log_nml_normalizer")
+        return simplicity(normalizer) if normalizer else math.inf, self.dimension
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +82,7 @@ class Selection(Tabular):
         while left:
             best = max(sign * row.scores[column].value for row in left)
             tied = [row for row in left if sign * row.scores[column].value >= best - TIE]
-            ranked.append(min(tied, key=lambda row: simplicity(row.scores["log_nml_normalizer"])))
+            ranked.append(min(tied, key=lambda row: row.complexity))
             left.remove(ranked[-1])
         return ranked
 
@@ -100,7 +116,8 @@ class Selection(Tabular):
     def verdict(self) -> list[str]:
         """What the table says, and where the criteria disagree."""
         preferred = self.preferred()
-        richest = preferred.pop("mutual_information", None)
+        richest = preferred.get("mutual_information")
+        preferred = {column: name for column, name in preferred.items() if column in _VOTERS}
         if not preferred:
             return [f"'{richest}' can learn the most from the data."] if richest else []
         voters: dict[str, list[str]] = {}
@@ -128,7 +145,8 @@ class Selection(Tabular):
         table |= {column: [entry.value for entry in cells] for column, cells in estimates.items()}
         table["free_parameters"] = [row.dimension for row in rows]
         if any(row.fit for row in rows):
-            for name in ("log_likelihood", "chi_squared", "residual_sum_of_squares"):
+            of_data = ("chi_squared", "residual_sum_of_squares") * (self.observation is not None)
+            for name in ("log_likelihood", *of_data):
                 table[name] = [getattr(row.fit, name, math.nan) for row in rows]
         for column, cells in estimates.items():
             table[f"{column}_error"] = [entry.error for entry in cells]
@@ -157,6 +175,9 @@ class Selection(Tabular):
             "preferred": self.preferred(),
             "ranking": [row.name for row in self.ranked()],
             "bic_m": self.bic_m,
+            "missing_data": 0
+            if self.observation is None
+            else int(np.isnan(self.observation).sum()),
             "warnings": self.warnings,
         }
 
@@ -170,11 +191,6 @@ class Selection(Tabular):
         return f"The log Bayes factor of '{first}' over '{second}' is {factor}: {strength}."
 
 
-def bic(log_likelihood: Any, dimension: int, bic_m: float) -> Any:
-    """-2 log L̂ + d log m."""
-    return -2 * log_likelihood + dimension * math.log(bic_m)
-
-
 def simplicity(log_normalizer: Estimate) -> float:
     """What breaks ties. A normaliser that does not exist is infinite."""
     return log_normalizer.value if log_normalizer.exists else math.inf
@@ -185,7 +201,7 @@ def empty_cells(rows: tuple[Row, ...]) -> tuple[str, ...]:
     reasons: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
     for row in rows:
         for column, score in row.scores.items():
-            if not score.exists:
+            if not score.exists and column not in ("aic", "aicc"):
                 names, labels = reasons.setdefault(score.method, ({}, {}))
                 names[f"'{row.name}'"] = labels[LABELS[column]] = None
     return tuple(

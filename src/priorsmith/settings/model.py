@@ -8,13 +8,14 @@ from priorsmith.settings.base import Count, Number, Positive, Reference, Setting
 from priorsmith.settings.data import Argument, Quantity, SamplesFile, TableFile
 
 MAX_PARAMETERS = 1000
-ModelKind = Literal["likelihood", "simulator", "channel", "samples"]
+ModelKind = Literal["likelihood", "log_likelihood", "simulator", "channel", "samples"]
 
 # The keys that each form of model needs, and those that it may have besides.
 _CALLED = {"args", "vectorized", "depends", "writes", "chunk_size"}
 _JOINT = {"constraint", "correlation", "periodic"}
 _FORMS: dict[str, tuple[set[str], set[str]]] = {
     "predict": ({"parameters", "noise"}, _CALLED | _JOINT | {"groups"}),
+    "log_likelihood": ({"parameters"}, _CALLED - {"chunk_size"} | _JOINT),
     "simulate": ({"parameters"}, _CALLED | _JOINT | {"nodes", "timeout", "errors_as_failures"}),
     "builtin": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
     "petab": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
@@ -117,9 +118,12 @@ class GroupSettings(Settings):
 
 
 class ModelSettings(Settings):
-    """Exactly one of `predict`, `simulate`, `channel`, `samples`, `builtin`, `petab`, `sbml`."""
+    """Exactly one of the keys from `predict` to `sbml`, with what that needs."""
 
     predict: Reference | None = Field(None, description="file.py:function, from (n, d) to (n, m)")
+    log_likelihood: Reference | None = Field(
+        None, description="file.py:function, from (n, d) to (n,). Its data go under `args`"
+    )
     simulate: Reference | None = Field(None, description="file.py:function, or a swyft.Simulator")
     channel: TableFile | None = Field(None, description="A matrix p(x | input), one row per input")
     samples: SamplesFile | None = Field(None, description="Measured inputs and responses")
@@ -167,4 +171,6 @@ class ModelSettings(Settings):
     def kind(self) -> ModelKind:
         if self.predict or self.builtin or self.petab or self.sbml:
             return "likelihood"
+        if self.log_likelihood:
+            return "log_likelihood"
         return "simulator" if self.simulate else "channel" if self.channel else "samples"

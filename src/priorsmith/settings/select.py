@@ -18,7 +18,7 @@ class CandidateSettings(Settings):
     prior: Literal["jeffreys", "given", "optimal"] = Field(
         "jeffreys",
         description="The prior on the free parameters; `given` is the distributions under "
-        "`parameters`.",
+        "`parameters`. A `log_likelihood` has no Jeffreys prior, and takes those.",
     )
     fix: dict[str, Number] = Field({}, description="Parameters held at these values.")
     tie: list[Annotated[list[str], Field(min_length=2)]] = Field(
@@ -60,7 +60,9 @@ class SelectSettings(SearchSettings):
         "`optimal` is the optimal prior and the faces that hold its weight.",
     )
     bic_m: Positive | None = Field(
-        None, description="The m of BIC's d log m. By default, the number of data."
+        None,
+        description="The m of BIC's d log m, and of AICc. By default the number of data, which a "
+        "`log_likelihood` does not tell.",
     )
     maps: bool = Field(True, description="Whether to map the preferred candidate over the data.")
     plot: PlotSettings = Field(PlotSettings(), description="The axes of the figure of the fits.")
@@ -70,6 +72,14 @@ class SelectSettings(SearchSettings):
         le=10_000_000,
         description="The total budget, where the candidates are simulators.",
     )
+
+    @property
+    def fits_whole_model(self) -> bool:
+        """Whether a candidate leaves all of the study's parameters free."""
+        return bool(self.automatic or not self.candidates) or any(
+            entry.prior != "optimal" and not (entry.fix or entry.tie or entry.points or entry.model)
+            for entry in self.candidates.values()
+        )
 
     @property
     def needs_optimal_prior(self) -> bool:

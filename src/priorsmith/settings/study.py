@@ -76,6 +76,17 @@ class Study(Settings):
                 f"`{min({*self.sections} - {'prior'})}` needs a model with parameters, "
                 f"not `{self.model.kind}`"
             )
+        if self.model.log_likelihood:
+            if others := {*self.sections} - {"fit", "select"}:
+                raise ValueError(
+                    f"`{min(others)}` needs the data that a model could give, and a "
+                    "`log_likelihood` knows only those observed. Give `predict` and `noise`, or "
+                    "`simulate`"
+                )
+            if self.observation is not None:
+                raise ValueError(
+                    "a `log_likelihood` model takes no `observation`: pass its data under `args`"
+                )
         if self.infer and self.observation is None:
             raise ValueError("`infer` needs an `observation`")
         if self.fit and self.model.kind == "simulator":
@@ -99,6 +110,14 @@ class Study(Settings):
     @property
     def sections(self) -> list[str]:
         return [section for section in SECTIONS if getattr(self, section) is not None]
+
+    @property
+    def selects_with_fit(self) -> bool:
+        """Whether `select` takes the fit of the whole model from `fit`."""
+        if not (self.fit and self.select and self.select.fits_whole_model):
+            return False
+        asked = self.select.model_dump(include={"starts", "live_points"}, exclude_defaults=True)
+        return all(getattr(self.fit, key) == value for key, value in asked.items())
 
     @property
     def selects_with_prior(self) -> bool:

@@ -10,6 +10,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, under
 from priorsmith.core.space import Space
 from priorsmith.models.blocks import Blocks
+from priorsmith.models.likelihood import Fittable, Likelihood
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
 from priorsmith.models.simulator import Simulator
@@ -50,6 +51,16 @@ def build_model(settings: ModelSettings) -> Model:
         return Model(
             predict, space, noise, args=args, vectorized=settings.vectorized, groups=groups
         )
+
+
+def build_fittable(settings: ModelSettings) -> Fittable:
+    """Any model that has a likelihood."""
+    if not settings.log_likelihood:
+        return build_model(settings)
+    with under("model.log_likelihood"):
+        function = load_reference(settings.log_likelihood)
+    space, args = build_space(settings), _function_arguments(settings)
+    return Likelihood(function, space, args=args, vectorized=settings.vectorized)
 
 
 def build_petab(settings: ModelSettings) -> petab.PetabProblem:

@@ -7,5 +7,5 @@ from priorsmith.settings.fit import FitSettings
 
 
 def check(job: Job) -> None:
-    check_request(job.model(), job.observation(), job.section("fit", FitSettings))
+    check_request(job.fittable(), job.observation(), job.section("fit", FitSettings))
     check_report(job, "fit")

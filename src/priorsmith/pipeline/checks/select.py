@@ -1,28 +1,31 @@
 """Quick trials of a study's candidates."""
 
 from priorsmith.core.errors import InputError, under
+from priorsmith.models.likelihood import refuse_likelihood
+from priorsmith.models.model import Model
 from priorsmith.pipeline.checks.learned import check_select
 from priorsmith.pipeline.job import Job
-from priorsmith.selection.assess import check_candidates
-from priorsmith.selection.candidate import naming
+from priorsmith.selection.assess import check_candidates, without_gaps
+from priorsmith.selection.automatic import with_automatic
 from priorsmith.settings.select import SelectSettings
 from priorsmith.study.build import build_observation
 from priorsmith.study.candidates import build_candidates
 
 
 def check(job: Job) -> None:
-    if job.model_settings.kind != "likelihood":
+    if job.model_settings.simulate:
         check_select(job)
         return
-    settings, model = job.section("select", SelectSettings), job.model()
+    settings, model = job.section("select", SelectSettings), job.fittable()
     candidates = build_candidates(settings)
     check_candidates(model, candidates)
     if settings.needs_optimal_prior:
+        refuse_likelihood(model, "the optimal prior")
         model.space.require_box("the optimal prior")
-    if (observation := job.observation()) is not None:
-        for name, candidate in candidates.items():
-            with naming(name):
-                (candidate.model or model).checked_observation(observation)
-    with under("plot.x"):
-        if settings.plot.x and (count := len(build_observation(settings.plot.x))) != model.outputs:
-            raise InputError(f"it has {count} numbers, but the model gives {model.outputs}")
+    added = with_automatic(model.space, candidates, settings.automatic, model=model)[0]
+    check_candidates(model, added)
+    without_gaps(model, candidates, job.observation())
+    if isinstance(model, Model) and settings.plot.x:
+        with under("plot.x"):
+            if (count := len(build_observation(settings.plot.x))) != model.outputs:
+                raise InputError(f"it has {count} numbers, but the model gives {model.outputs}")

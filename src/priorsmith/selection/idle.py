@@ -1,0 +1,27 @@
+"""Parameters that others switch off, as an amplitude of zero does its rate."""
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.models.likelihood import Fittable, Likelihood
+
+
+def without_effect(model: Fittable, bases: Array, targets: Array, among: Array) -> Array:
+    """Those of the columns `among` that change nothing as each alone goes to its `targets`.
+
+    `bases` and `targets` are (n, d). A population acts through the prior, and is never idle.
+    """
+    linked = [i for group in model.space.populations for i in group.columns + group.parents]
+    among = np.setdiff1d(among, linked).astype(int)
+    for rows in (slice(1), slice(1, None)):  # one point clears most
+        if not (len(among) and len(bases[rows])):
+            break
+        moved = np.arange(bases.shape[1]) == np.append(-1, among)[:, None, None]
+        points = np.where(moved, targets[rows], bases[rows]).reshape(-1, bases.shape[1])
+        if isinstance(model, Likelihood):
+            responses = model.log_likelihood(None, points)
+        else:
+            responses = model.forecast(points)
+        responses = responses.reshape(len(moved), -1)
+        among = among[(responses[1:] == responses[0]).all(axis=1)]
+    return among
