@@ -55,7 +55,7 @@ class SbmlModel(Model):
         usual = np.nan_to_num(function(space.typical[None])[0, len(terms) :]) if computed else ()
         computes = {name: v if v > 0 else 1.0 for name, v in zip(computed, usual, strict=True)}
         super().__init__(function, space, noise, args=args, computes=computes, may_fail=True)
-        self.costly, self.layout = True, _layout(self.measurements)
+        self.costly, self.layout = laboratory.stepper is None, _layout(self.measurements)
         self.integrated = np.isin(space.names, list(function.integrated))
 
     def columns(self, count: int | None = None) -> dict[str, Array]:

@@ -25,7 +25,7 @@ class Network:
         if document.isPackageEnabled("comp"):
             _convert(document, "flatten comp")
         _convert(document, "promoteLocalParameters")
-        model = document.getModel()
+        self.model = model = document.getModel()
         self.species = {s.getId(): s for s in model.getListOfSpecies()}
         self.compartments = {c.getId(): c for c in model.getListOfCompartments()}
         self.parameters = {p.getId(): p for p in model.getListOfParameters()}

@@ -3,14 +3,19 @@
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.models.sbml.integrator import IntegrationError, Integrator, Tolerances
+from priorsmith.models.sbml.batched import Batched
+from priorsmith.models.sbml.choice import stepper_of
+from priorsmith.models.sbml.cvode import Cvode
+from priorsmith.models.sbml.integrator import Integrator, Schedule, Tolerances
 from priorsmith.models.sbml.network import Network
 from priorsmith.models.sbml.protocol import Changes, Experiment
 
+_BATCH = 1024  # points, whose table then stays in the cache
 _REMEMBERED = 4_000_000  # numbers
 _OVERHEAD = 50  # of an entry, in numbers
 
@@ -19,18 +24,20 @@ class Laboratory:
     """A network's compiled forms, and its latest results. Models of one network share these."""
 
     def __init__(self, network: Network) -> None:
-        self.network = network
+        self.network, self.stepper = network, stepper_of(network)
         self.integrations = 0
-        self.last_failure = ""
         self._integrators: dict[Hashable, Integrator] = {}
-        self._results: OrderedDict[tuple[int, bytes], Array] = OrderedDict()
+        self._results: OrderedDict[tuple[int, bytes], bytes] = OrderedDict()
         self._kinds: dict[Hashable, int] = {}
         self._held = 0
 
     def integrator(self, initial: Changes, tolerances: Tolerances) -> Integrator:
         key = tuple(target for target, _ in initial), tolerances
         if key not in self._integrators:
-            self._integrators[key] = Integrator(self.network, *key)
+            if self.stepper:
+                self._integrators[key] = Batched(self.network, self.stepper, *key)
+            else:
+                self._integrators[key] = Cvode(self.network, *key)
         return self._integrators[key]
 
     def kind(self, description: Hashable) -> int:
@@ -38,23 +45,27 @@ class Laboratory:
         return self._kinds.setdefault(description, len(self._kinds))
 
     def results(self, kind: int, run: Callable[[Array], Array], inputs: Array, size: int) -> Array:
-        """(n, size) `run` of each row of `inputs`, and NaN where it fails."""
+        """(n, size) `run` of `inputs`, which sees only rows that are finite and new."""
         results = np.full((len(inputs), size), np.nan)
-        for i in np.flatnonzero(np.isfinite(inputs).all(axis=1)):
+        new: dict[tuple[int, bytes], int] = {}
+        sources = np.arange(len(inputs))
+        for i in np.flatnonzero(np.isfinite(inputs).all(axis=1)).tolist():
             key = kind, inputs[i].tobytes()
-            if (known := self._results.get(key)) is not None:
-                results[i] = known
+            if (known := self._results.get(key)) is None:
+                sources[i] = new.setdefault(key, i)
+            else:
+                results[i] = np.frombuffer(known)
                 self._results.move_to_end(key)
-                continue
-            self.integrations += 1
-            try:
-                results[i] = run(inputs[i]).ravel()
-            except IntegrationError as error:
-                self.last_failure = str(error)
-            self._remember(key, results[i].copy())
-        return results
+        rows = list(new.values())
+        self.integrations += len(rows)
+        for first in range(0, len(rows), _BATCH):
+            batch = rows[first : first + _BATCH]
+            results[batch] = run(inputs[batch])
+        for key, i in new.items():
+            self._remember(key, results[i].tobytes())
+        return results[sources]
 
-    def _remember(self, key: tuple[int, bytes], result: Array) -> None:
+    def _remember(self, key: tuple[int, bytes], result: bytes) -> None:
         self._results[key] = result
         self._held += _size(key, result)
         while self._held > _REMEMBERED:
@@ -72,11 +83,11 @@ class Run:
         names: Sequence[str],
         tolerances: Tolerances,
     ) -> None:
-        self._laboratory, self.experiment, self._times = laboratory, experiment, tuple(times)
-        self._selections = tuple(map(laboratory.network.selection, names))
-        self.size = len(times) * len(names)
-        self._main = laboratory.integrator(experiment.initial, tolerances)
-        self._kind = laboratory.kind((self._main, experiment.periods, self._times, tuple(names)))
+        self._laboratory, self.experiment = laboratory, experiment
+        schedule = Schedule(experiment.periods, tuple(times), tuple(names))
+        main = laboratory.integrator(experiment.initial, tolerances)
+        self.size, self._run = schedule.size, partial(main.run, schedule)
+        self._kind = laboratory.kind((main, schedule))
         if experiment.settled is not None:
             self._before = laboratory.integrator(experiment.settled, tolerances)
 
@@ -92,13 +103,7 @@ class Run:
                 state + laboratory.network.events,
             )
             inputs = np.hstack([inputs, settled if experiment.resumes else settled[:, :state]])
-        return laboratory.results(self._kind, self._one, inputs, self.size)
-
-    def _one(self, inputs: Array) -> Array:
-        count = len(self.experiment.initial)
-        settled = None if self.experiment.settled is None else inputs[count:]
-        periods = self.experiment.periods
-        return self._main.run(inputs[:count], settled, periods, self._times, self._selections)
+        return laboratory.results(self._kind, self._run, inputs, self.size)
 
 
 def essential(experiment: Experiment, network: Network, read: Collection[str] = ()) -> Experiment:
@@ -117,5 +122,5 @@ def essential(experiment: Experiment, network: Network, read: Collection[str] = 
     )
 
 
-def _size(key: tuple[int, bytes], result: Array) -> int:
-    return len(key[1]) // 8 + len(result) + _OVERHEAD
+def _size(key: tuple[int, bytes], result: bytes) -> int:
+    return (len(key[1]) + len(result)) // 8 + _OVERHEAD

@@ -135,7 +135,7 @@ def problem_of(
 
 
 def _require_extra() -> None:
-    if not (find_spec("petab") and find_spec("roadrunner")):
+    if not all(map(find_spec, ("petab", "roadrunner", "llvmlite"))):
         raise InputError("SBML and PEtab need an extra: pip install 'priorsmith[petab]'")
 
 
