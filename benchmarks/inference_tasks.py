@@ -1,25 +1,25 @@
 """Inference tasks with exact posteriors, and the two measures of accuracy.
 
-two_moons, gaussian_linear, gaussian_mixture and slcp are those of Lueckmann et al., AISTATS 2021.
 Exact posteriors come from the true likelihoods: in closed form, on grids, or by importance
-sampling. None of that uses priorsmith's samplers.
+sampling. None of that uses priorsmith's samplers. They are kept in output/exact.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from exact_posteriors import SAMPLES, by_importance, on_grids
+from raw_data_tasks import RAW_TASKS, Generator, RawTask, population
+from sbibm_tasks import SBIBM, named
 from scipy import stats
-from scipy.special import softmax
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.models.simulator import Simulator
 
-Generator = np.random.Generator
-EXACT_SAMPLES = 20_000
+EXACT = Path(__file__).parent / "output" / "exact"
 SIGNALS = [
     (0.15, 78, 8),
     (0.3, 100, 12),
@@ -28,7 +28,6 @@ SIGNALS = [
     (0.2, 130, 4),
     (0.08, 90, 10),
 ]
-SBIBM = ("two_moons", "gaussian_linear", "gaussian_mixture", "slcp")
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,43 @@ class Task:
     simulator: Simulator
     observation: Array
     exact: Array  # (n, d) equally weighted samples of the exact posterior
+    mode: Callable[[Array], Array] | None = None
+    distance: Callable[[Array], Array] | None = None
 
 
-def make_task(name: str, seed: int, sbibm: Path | None = None) -> Task:
-    """`C3` is task C with its third signal. `seed` draws any observation that sbibm does not."""
-    rng = np.random.default_rng([seed, *name.encode()])
+def make_task(name: str, seed: int, sbibm: Path | None = None, theoph: Path | None = None) -> Task:
+    """`C3` is task C with its third signal. `seed` draws the observation, but seed 1 takes the
+    published one from the folder `sbibm`, and the measured one from the table `theoph`."""
+    rng = np.random.default_rng([seed, *name.removesuffix("_shuffled").encode()])
+    task = _recipe(name, rng, sbibm, theoph, seed)
+    if name in SBIBM and sbibm and seed == 1:
+        files = ("observation.csv", "reference_posterior_samples.csv.bz2")
+        published = (np.loadtxt(sbibm / name / file, delimiter=",", skiprows=1) for file in files)
+        return Task(task.simulator, *published, task.mode)
+    observation = task.observation
+    if observation is None:
+        truth = np.array([task.truth], float) if task.truth else task.simulator.space.sample(1, rng)
+        observation = task.simulator.function(truth, rng)[0]
+    file = EXACT / f"{name}_{seed}.npy"
+    if not file.exists():
+        EXACT.mkdir(parents=True, exist_ok=True)
+        np.save(file, task.exact(observation, rng))
+    return Task(task.simulator, observation, np.load(file), task.mode, task.distance)
+
+
+def _recipe(
+    name: str, rng: Generator, sbibm: Path | None, theoph: Path | None, seed: int
+) -> RawTask:
     if name in SBIBM:
-        return _sbibm_task(name, rng, sbibm)
+        return SBIBM[name](sbibm)
+    if name in RAW_TASKS:
+        return RAW_TASKS[name]()
+    if name == "population":
+        return population(theoph, measured=seed == 1)
     if name[0] in "CE":
-        return _trough(np.array(SIGNALS[int(name[1:] or 1) - 1]), name[0] == "E", rng)
-    if name == "D":
-        return _decay(rng)
+        return _trough(SIGNALS[int(name[1:2] or 1) - 1], name[0] == "E", "shuffled" in name)
+    if name in ("D", "thirty"):
+        return _decay() if name == "D" else _ten_lines()
     shapes = {"A": (3, 2), "B": (100, 5), "marginals": (100, 50)}
     return _linear(*shapes[name], {"A": None, "B": 10.0, "marginals": 1.0}[name], rng)
 
@@ -72,28 +97,35 @@ def c2st(exact: Array, found: WeightedPoints, count: int = 10_000, folds: int = 
     return float(cross_val_score(classifier, points, labels, cv=splits).mean())
 
 
-def _named(priors: list[Any]) -> dict[str, Any]:
-    return {f"theta_{i + 1}": prior for i, prior in enumerate(priors)}
-
-
-def _linear(outputs: int, dimension: int, spread: float | None, rng: Generator) -> Task:
+def _linear(outputs: int, dimension: int, spread: float | None, rng: Generator) -> RawTask:
     """Under a normal prior of this `spread`, or else under U(-50, 50)."""
     matrix = rng.standard_normal((outputs, dimension))
     prior = stats.norm(0, spread) if spread else (-50, 50)
     simulator = Simulator(
         lambda theta, rng: theta @ matrix.T + rng.standard_normal((len(theta), outputs)),
-        _named([prior] * dimension),
+        named([prior] * dimension),
     )
-    observation = simulator.function(simulator.space.sample(1, rng), rng)[0]
     covariance = np.linalg.inv(matrix.T @ matrix + np.eye(dimension) / (spread or np.inf) ** 2)
-    exact = rng.multivariate_normal(
-        covariance @ matrix.T @ observation, covariance, 5 * EXACT_SAMPLES
-    )
-    return Task(simulator, observation, exact[np.isfinite(simulator.space.log_prior(exact))])
+
+    def exact(x: Array, rng: Generator) -> Array:
+        theta = rng.multivariate_normal(covariance @ matrix.T @ x, covariance, 5 * SAMPLES)
+        return theta[np.isfinite(simulator.space.log_prior(theta))]
+
+    return RawTask(simulator, (), exact)
 
 
-def _trough(truth: Array, heavy: bool, rng: Generator) -> Task:
+def _on_three_grids(simulator: Simulator, truth: tuple, log_likelihood: Callable) -> RawTask:
+    def exact(x: Array, rng: Generator) -> Array:
+        sizes = [(size,) * 3 for size in (40, 30, 64)]
+        return on_grids(partial(log_likelihood, x), simulator.space, rng, *sizes)
+
+    return RawTask(simulator, truth, exact)
+
+
+def _trough(truth: tuple, heavy: bool, shuffled: bool) -> RawTask:
     frequencies = np.linspace(50, 150, 100)
+    if shuffled:
+        frequencies = np.random.default_rng(0).permutation(frequencies)
 
     def signal(theta: Array) -> Array:
         return -theta[:, :1] * np.exp(-0.5 * ((frequencies - theta[:, 1:2]) / theta[:, 2:]) ** 2)
@@ -104,114 +136,41 @@ def _trough(truth: Array, heavy: bool, rng: Generator) -> Task:
             rng.standard_t(3, shape) if heavy else rng.standard_normal(shape)
         )
 
-    def log_likelihood(theta: Array) -> Array:
-        squares = ((observation - signal(theta)) / 0.025) ** 2
+    def log_likelihood(x: Array, theta: Array) -> Array:
+        squares = ((x - signal(theta)) / 0.025) ** 2
         return -(2 * np.log(3 + squares) if heavy else squares / 2).sum(axis=1)
 
     simulator = Simulator(simulate, {"A": (0, 0.5), "centre": (60, 140), "width": (2, 20)})
-    observation = simulate(truth[None], rng)[0]
-    return Task(simulator, observation, _on_grids(log_likelihood, simulator, rng))
+    return _on_three_grids(simulator, truth, log_likelihood)
 
 
-def _decay(rng: Generator) -> Task:
-    times = np.linspace(0, 10, 50)
-
+def _decay() -> RawTask:
     def rates(theta: Array) -> Array:
-        return theta[:, :1] * np.exp(-times / theta[:, 1:2]) + theta[:, 2:]
-
-    def log_likelihood(theta: Array) -> Array:
-        return np.log(rates(theta)) @ observation - rates(theta).sum(axis=1)
+        return theta[:, :1] * np.exp(-np.linspace(0, 10, 50) / theta[:, 1:2]) + theta[:, 2:]
 
     simulator = Simulator(
         lambda theta, rng: rng.poisson(rates(theta)),
         {"A": (10, 300), "tau": (0.3, 6), "b": (0.1, 10)},
     )
-    observation = simulator.function(simulator.space.sample(1, rng), rng)[0]
-    return Task(simulator, observation, _on_grids(log_likelihood, simulator, rng))
-
-
-def _on_grids(
-    log_likelihood: Callable[[Array], Array], simulator: Simulator, rng: Generator
-) -> Array:
-    """Jittered grids, each over the box in which the last came within 20 nats of its best."""
-    lower, upper = simulator.space.lower, simulator.space.upper
-    for size in (40, 30, 64):
-        cells = np.indices((size,) * 3).reshape(3, -1).T
-        step = (upper - lower) / size
-        points = lower + step * (cells + rng.random(cells.shape))
-        values = np.concatenate([log_likelihood(part) for part in np.array_split(points, 500)])
-        near = points[values > values.max() - 20]
-        lower = np.maximum(near.min(axis=0) - 2 * step, simulator.space.lower)
-        upper = np.minimum(near.max(axis=0) + 2 * step, simulator.space.upper)
-    return WeightedPoints((), points, softmax(values)).resample(EXACT_SAMPLES, rng)
-
-
-def _two_moons(theta: Array, rng: Generator) -> Array:
-    angle, radius = (
-        rng.uniform(-np.pi / 2, np.pi / 2, len(theta)),
-        rng.normal(0.1, 0.01, len(theta)),
+    return _on_three_grids(
+        simulator, (), lambda x, theta: np.log(rates(theta)) @ x - rates(theta).sum(axis=1)
     )
-    shift = np.column_stack([-np.abs(theta.sum(axis=1)), theta[:, 1] - theta[:, 0]]) / np.sqrt(2)
-    return np.column_stack([radius * np.cos(angle) + 0.25, radius * np.sin(angle)]) + shift
 
 
-def _gaussian_linear(theta: Array, rng: Generator) -> Array:
-    return rng.normal(theta, np.sqrt(0.1))
+def _ten_lines() -> RawTask:
+    """The heights, centres and widths of ten spectral lines that overlap, in 300 channels."""
+    channels = np.linspace(0, 10, 300)
 
+    def spectrum(theta: Array) -> Array:
+        heights, centres, widths = theta.reshape(-1, 10, 3).T[..., None]
+        return (heights * np.exp(-0.5 * ((channels - centres) / widths) ** 2)).sum(axis=0)
 
-def _gaussian_mixture(theta: Array, rng: Generator) -> Array:
-    return rng.normal(theta, rng.choice([1, 0.1], (len(theta), 1)))
+    priors = [p for line in range(10) for p in ((0.5, 2), (line + 0.25, line + 0.75), (0.1, 0.3))]
+    simulator = Simulator(lambda theta, rng: rng.normal(spectrum(theta), 0.1), named(priors))
 
-
-def _slcp(theta: Array, rng: Generator) -> Array:
-    first, second = rng.standard_normal((2, len(theta), 4))
-    correlation = np.tanh(theta[:, 4:])
-    second = correlation * first + np.sqrt(1 - correlation**2) * second
-    pairs = [theta[:, :1] + theta[:, 2:3] ** 2 * first, theta[:, 1:2] + theta[:, 3:4] ** 2 * second]
-    return np.stack(pairs, axis=-1).reshape(-1, 8)
-
-
-def _slcp_posterior(observation: Array, rng: Generator) -> Array:
-    """Importance sampling in one of four mirror images, from boxes that close in on it."""
-    lower, upper = np.array([-3, -3, 0, 0, -3.0]), np.full(5, 3.0)
-    for count in (400_000, 3_000_000):
-        theta = rng.uniform(lower, upper, (count, 5))
-        scales, correlation = theta[:, 2:4] ** 2, np.tanh(theta[:, 4])
-        values = -4 * np.log(scales.prod(axis=1)) - 2 * np.log1p(-(correlation**2))
-        for point in observation.reshape(4, 2):
-            a, b = ((point - theta[:, :2]) / scales).T
-            values -= (a**2 + b**2 - 2 * correlation * a * b) / (2 * (1 - correlation**2))
-        near = theta[values > values.max() - 14]
-        lower, upper = near.min(axis=0), near.max(axis=0)
-    exact = WeightedPoints((), theta, softmax(values)).resample(EXACT_SAMPLES, rng)
-    exact[:, 2:4] *= rng.choice([-1, 1], (len(exact), 2))
-    return exact
-
-
-def _sbibm_task(name: str, rng: Generator, folder: Path | None) -> Task:
-    simulate, priors = {
-        "two_moons": (_two_moons, [(-1, 1)] * 2),
-        "gaussian_linear": (_gaussian_linear, [stats.norm(0, np.sqrt(0.1))] * 10),
-        "gaussian_mixture": (_gaussian_mixture, [(-10, 10)] * 2),
-        "slcp": (_slcp, [(-3, 3)] * 5),
-    }[name]
-    simulator = Simulator(simulate, _named(priors))
-    if folder is not None:
-        files = ("observation.csv", "reference_posterior_samples.csv.bz2")
-        return Task(
-            simulator,
-            *(np.loadtxt(folder / name / file, delimiter=",", skiprows=1) for file in files),
+    def exact(x: Array, rng: Generator) -> Array:
+        return by_importance(
+            lambda theta: -50 * ((x - spectrum(theta)) ** 2).sum(axis=1), simulator.space, rng, 8000
         )
-    observation = simulate(simulator.space.sample(1, rng), rng)[0]
-    offsets = observation - simulate(np.zeros((10 * EXACT_SAMPLES, len(priors))), rng)
-    if name == "slcp":
-        exact = _slcp_posterior(observation, rng)
-    elif name == "two_moons":
-        along, across = offsets[offsets[:, 0] <= 0].T
-        along *= rng.choice([-1, 1], len(along))
-        exact = np.column_stack([along - across, along + across]) / np.sqrt(2)
-    elif name == "gaussian_linear":
-        exact = rng.normal(observation / 2, np.sqrt(0.05), offsets.shape)
-    else:
-        exact = offsets
-    return Task(simulator, observation, exact[np.isfinite(simulator.space.log_prior(exact))])
+
+    return RawTask(simulator, (), exact)

@@ -8,6 +8,7 @@ from priorsmith.ratio.descent import clearly_better
 from priorsmith.ratio.estimator import RatioEstimator
 from priorsmith.ratio.families import FAMILIES
 from priorsmith.ratio.layers import choose_device, repeatable
+from priorsmith.ratio.likelihood import fit_likelihood
 from priorsmith.ratio.module import RatioModule, swyft
 from priorsmith.ratio.train import train_ratio
 
@@ -66,8 +67,10 @@ NOISES = {
     "channels": lambda theta, rng: theta + rng.standard_t(2, (len(theta), 30)),
     "counts": lambda theta, rng: rng.poisson(np.exp(theta) * np.ones(30)),
     "series": lambda theta, rng: (
-        (z := rng.normal(size=(len(theta), 31)))[:, 1:] + 0.6 * theta * z[:, :-1]
+        ((z := rng.normal(size=(len(theta), 13)))[:, 1:] + 0.6 * theta * z[:, :-1])
+        * np.linspace(1, 3, 12)
     ),
+    "edges": lambda theta, rng: theta + rng.exponential(1, (len(theta), 20)),
 }
 
 
@@ -75,7 +78,12 @@ NOISES = {
 def test_held_out_simulations_choose_the_family_that_made_them(family):
     rng = np.random.default_rng(0)
     theta = rng.uniform(-1, 1, (1200, 1))
-    assert train(theta, NOISES[family](theta, rng).astype(float)).family == family
+    data = NOISES[family](theta, rng).astype(float)
+    with repeatable(0):
+        fit = fit_likelihood(
+            np.hstack([theta, theta]), data, 1000, "auto", rng, choose_device("cpu")
+        )
+    assert fit.family == family
 
 
 class UsersNetwork(swyft.SwyftModule):

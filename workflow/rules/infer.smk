@@ -1,7 +1,10 @@
 # Each round is propose -> simulate -> train -> sample. Rounds after a stop pass straight through.
+from priorsmith.settings.report import REPORT_KEYS
+
 ROUNDS_FIRST = 1  # they can only follow one another, so other jobs fill their gaps
 ROUND = "results/{study}/infer/round_{number}"
-INFER_KEYS = ("model", "observation", "seed", "infer")
+INFER_KEYS = ("model", "observation", "seed", "store", "infer")
+NOT_INFERRED = ["infer.jobs", *(f"infer.{key}" for key in REPORT_KEYS)]
 INFER_FIGURES = ("corner", "regions", "training", "coverage", "predictive")
 
 last_samples = lambda wildcards: expand(
@@ -22,7 +25,7 @@ rule infer_start:
         job=plan.job(
             "infer_start",
             *("model", "observation", "seed", "store"),
-            *("infer.simulations", "infer.rounds", "infer.reuse", "infer.existing"),
+            *("infer.simulations", "infer.rounds", "infer.rows", "infer.reuse", "infer.existing"),
         ),
     priority: ROUNDS_FIRST
     conda:
@@ -90,7 +93,7 @@ rule infer_train:
         job=plan.job(
             "infer_train",
             *INFER_KEYS,
-            without=["infer.jobs", "infer.tolerance", "infer.samples", "infer.live_points"],
+            without=[*NOT_INFERRED, "infer.tolerance", "infer.samples", "infer.live_points"],
         ),
     resources:
         gpu=lambda wildcards: int(plan.studies[wildcards.study].infer.device.startswith("cuda")),
@@ -113,7 +116,7 @@ rule infer_sample:
     wildcard_constraints:
         number="[0-9]+",
     params:
-        job=plan.job("infer_sample", *INFER_KEYS, without=["infer.jobs", "infer.device"]),
+        job=plan.job("infer_sample", *INFER_KEYS, without=[*NOT_INFERRED, "infer.device"]),
     priority: ROUNDS_FIRST
     conda:
         ENVIRONMENT
@@ -135,7 +138,7 @@ rule infer_posterior:
     log:
         "logs/{study}/infer/posterior.log",
     params:
-        job=plan.job("infer_posterior", *INFER_KEYS, without=["infer.jobs"]),
+        job=plan.job("infer_posterior", *INFER_KEYS, without=NOT_INFERRED),
     conda:
         ENVIRONMENT
     script:

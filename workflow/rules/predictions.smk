@@ -1,6 +1,6 @@
 # What `fit` and `infer` both make of their posterior.
 
-for section in ("fit",):
+for section, layout in (("fit", ()), ("infer", ("infer.rows",))):
 
     rule:
         """Medians and intervals of the predictions, at the data's arguments or at others."""
@@ -13,7 +13,9 @@ for section in ("fit",):
         log:
             f"logs/{{study}}/{section}/predictions.log",
         params:
-            job=plan.job("predictions", "model", "seed", "observation", "store", f"{section}.predict"),
+            job=plan.job(
+                "predictions", "model", "seed", "observation", "store", f"{section}.predict", *layout
+            ),
             section=section,
         conda:
             ENVIRONMENT
@@ -48,7 +50,9 @@ for section in ("fit",):
         log:
             f"logs/{{study}}/{section}/bands_figure.log",
         params:
-            job=plan.job("bands_figure", "model", "seed", "observation", "store", f"{section}.plot"),
+            job=plan.job(
+                "bands_figure", "model", "seed", "observation", "store", f"{section}.plot", *layout
+            ),
             section=section,
         conda:
             ENVIRONMENT

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     rounds = [load(path, Round) for path in snakemake.input.rounds]
-    result = conclude(inference_problem(job), rounds)
+    result = conclude(inference_problem(job), rounds, job.simulator_warnings())
     save(snakemake.output.result, result)
-    write_table(snakemake.output.posterior, result.posterior.to_columns())
+    write_table(snakemake.output.posterior, result.to_columns())
     job.write_summary(snakemake.output.summary, result.summary())

@@ -67,7 +67,8 @@ def _panel(bands: Bands, axes: Axes, name: str) -> None:
     else:
         axes.plot(x, bands.replicates[2, rows], color=COLOURS[0], linewidth=1, label="median")
     dots: Any = {"markersize": 1.5 if many else 4.5, "rasterized": many}
-    axes.plot(x, bands.data[rows], ".", color="black", label="data", **dots)
+    data = bands.data[..., rows].ravel()
+    axes.plot(np.resize(x, len(data)), data, ".", color="black", label="data", **dots)
     steps = np.diff(np.unique(x))
     if x.min() > 0 and x.max() > 300 * x.min() and len(steps) > 1 and steps[-1] > 30 * steps[0]:
         axes.set_xscale("log")

@@ -12,6 +12,7 @@ from priorsmith.figures.style import COLOURS, show_warnings, styled, text
 from priorsmith.nsnre.result import Inference
 
 NETWORKS = {
+    "summaries": "Learnt summaries",
     "mean": "Mean of the simulations",
     "noise": "Shape of the noise",
     "correction": "Classifier",
@@ -110,7 +111,7 @@ def predictive_figure(result: Inference) -> Figure:
     whole, difference = figure.subplots(2, sharex=True)
     draws, observation = result.rounds[-1].predictive, result.observation
     draws = np.empty((0, len(observation))) if draws is None else draws
-    centre = np.median(draws, axis=0) if len(draws) else observation
+    centre = np.median(draws, axis=0) if len(draws) else np.nan_to_num(observation)
     index = np.arange(1, len(observation) + 1)
     for axes, origin in ((whole, 0), (difference, centre)):
         spots = np.tile(index, len(draws)), (draws - origin).ravel()

@@ -41,7 +41,9 @@ def run_checks(
     starts = np.where(
         (true >= table.max(axis=1))[:, None], parameters[rows], rivals[table.argmax(axis=1)]
     )
-    ratios = np.exp(estimator.table(observation[None], parameters[unseen])[0].clip(max=200))
+    ratios = np.ones(1)  # a product of ratios has no known integral
+    if observation.ndim == 1 and not np.isnan(observation).any():
+        ratios = np.exp(estimator.table(observation[None], parameters[unseen])[0].clip(max=200))
     return Checks(
         ranks=_ranks(true, table, rng),
         depths=_climb(paired, starts, rivals, rng) - true,
@@ -60,9 +62,9 @@ def coverage(checks: Checks, levels: Array) -> Array:
 def verdicts(checks: Checks, surprise: float) -> dict[str, str | None]:
     """For each check, None if it passed, or else the warning."""
     return {
-        "coverage": _undercoverage(checks),
+        "coverage": undercoverage(checks),
         "normalisation": _misnormalisation(checks),
-        "observation": _impossibility(checks, surprise),
+        "observation": impossibility(checks, surprise),
     }
 
 
@@ -95,10 +97,11 @@ def _stray_columns(data: Array, observation: Array) -> tuple[int, ...]:
     whole = (data == np.round(data)).all(axis=0) & (
         np.abs(observation - np.round(observation)) > 1e-6
     )
-    return tuple(int(column) + 1 for column in np.flatnonzero(constant | whole))
+    stray = np.atleast_2d((constant | whole) & ~np.isnan(observation)).any(axis=0)
+    return tuple(int(column) + 1 for column in np.flatnonzero(stray))
 
 
-def _undercoverage(checks: Checks) -> str | None:
+def undercoverage(checks: Checks) -> str | None:
     levels, count = np.array(LEVELS), len(checks.ranks)
     found = coverage(checks, levels)
     shortfall = (levels - found - 2 / count) / np.sqrt(levels * (1 - levels) / count)
@@ -124,14 +127,16 @@ def _misnormalisation(checks: Checks) -> str | None:
     )
 
 
-def _impossibility(checks: Checks, surprise: float) -> str | None:
+def impossibility(checks: Checks, surprise: float) -> str | None:
     opening = "the simulator does not seem able to produce the observation"
+    advice = "check its units and order, and the ranges of the parameters"
     if checks.stray_columns:
         columns = ", ".join(map(str, checks.stray_columns[:10]))
-        return f"{opening}: no simulation takes such a value in column {columns}"
+        return f"{opening}: no simulation takes such a value in column {columns}; {advice}"
     if surprise > SURPRISE_MARGIN:
         return (
             f"{opening}: at its best parameters it is less likely than each of "
-            f"{len(checks.log_densities)} held-out simulations, by {surprise:.3g} nats or more"
+            f"{len(checks.log_densities)} held-out simulations, by {surprise:.3g} nats or more; "
+            f"{advice}"
         )
     return None

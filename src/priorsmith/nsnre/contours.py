@@ -47,7 +47,7 @@ def round_contours(problem: Problem, result: Inference, model: Model) -> RoundCo
     reach = ZOOM * posterior.standard_deviation()
     posterior_axes = np.linspace(posterior.mean() - reach, posterior.mean() + reach, GRID).T
     near = _grid(posterior_axes)
-    exact = softmax(model.log_likelihood(problem.observation, near) + space.log_prior(near))
+    exact = softmax(model.log_likelihood(problem.observation.ravel(), near) + space.log_prior(near))
     return RoundContours(
         prior_axes,
         np.minimum.accumulate(margins).reshape(-1, GRID, GRID),

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logsumexp
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
@@ -12,15 +11,27 @@ from priorsmith.nested.importance import refine
 from priorsmith.nested.sampler import Start, nested_sample, sample_above
 from priorsmith.nsnre.checks import verdicts
 from priorsmith.nsnre.cuts import median_cut, safe_cut, widened
+from priorsmith.nsnre.estimator import Reader
 from priorsmith.nsnre.groups import Group
 from priorsmith.nsnre.problem import Problem
 from priorsmith.nsnre.records import Cut, Fit, Marginal
 from priorsmith.nsnre.region import STAIR, Region, log_ratio_of
+from priorsmith.nsnre.verdict import (
+    check_data,
+    divergence,
+    instability,
+    misfit,
+    pressed_bounds,
+    surprise,
+)
 from priorsmith.ratio.estimator import RatioEstimator
+from priorsmith.ratio.trained import TrainedRatio
 
 MAX_WIDENINGS = 3
 FOCUS = (1e-3, 0.1)  # a third of a round is drawn within each contour that leaves out this mass
 LEAST_SAMPLES = 2000
+WIDENING_POWER = 0.15  # of r, for the draws around each separate observation
+MOST_FOLLOWED = 100
 MOST_UNTRAINED = 0.01  # of the posterior, beyond the region whose simulations trained it
 # A region of more prior mass is found anew in each round, so that a lost mode can return.
 SMALL_LOG_VOLUME = -3.0
@@ -54,9 +65,10 @@ class Exploration:
             if (cuts := widened(self.region, self.coordinates, self.weights)) is None:
                 break
             self._explore(cuts)
-        cut = (safe_cut if self.safe else median_cut)(number, fit, self.run) if fit else None
+        self.separate = problem.settings.rows == "separate"
+        cutting = safe_cut if self.safe else median_cut
+        cut = cutting(number, fit, self.run) if fit and not self.separate else None
         self.threshold = cut.threshold if cut else -STAIR
-        surprise, warnings = self._judge(trained_in)
         following = self._above(self.threshold, self.live_points, "start")
         self.marginal = Marginal(
             cuts=self.region.cuts,
@@ -68,12 +80,14 @@ class Exploration:
             ),
             posterior=self.run.posterior(group.space),
             run=self.run,
-            change=self._change(last.fit) if fit and last and last.fit else None,
+            change=self._divergence(last.fit.ratio) if fit and last and last.fit else None,
             widened=self.region is not trained_in,
             fit=self.fit,
-            surprise=surprise,
-            warnings=warnings,
+            surprise=None,
+            warnings=("no estimator could be trained: these samples are the prior",),
         )
+        if self.fit:
+            self.marginal = self._judged(self.fit, trained_in)
 
     def propose(self, count: int) -> Array:
         """Points (count, d) for the next round, from the prior within the new cut.
@@ -81,6 +95,8 @@ class Exploration:
         A lone group may be drawn from anywhere without bias, and most of a region in several
         dimensions lies far from the posterior; so some draws come from inner contours.
         """
+        if self.separate:
+            return self._around_each(count)
         thresholds = [self.threshold]
         if self.marginal.next_cut and self.safe and len(self.problem.groups) == 1:
             rows = np.searchsorted(np.cumsum(self.run.weights), FOCUS)
@@ -105,10 +121,23 @@ class Exploration:
             )
             self._explore(self.region.cuts)
             posterior, warnings = self.run.posterior(space), self.run.warnings
-        warnings = (*self.marginal.warnings, *warnings)
+        warnings = (*self.marginal.warnings, *warnings, *pressed_bounds(posterior, space))
         return replace(
             self.marginal, posterior=_trimmed(posterior), run=self.run, warnings=warnings
         )
+
+    def _around_each(self, count: int) -> Array:
+        """A quarter from the prior, so that any observation is served, and the rest near ours."""
+        rng, space = generator(self.seed, "separate"), self.group.space
+        targets, theta = self.problem.observed.targets, space.sample(count, rng)
+        if not (self.fit and self.problem.joint) or len(targets) > MOST_FOLLOWED:
+            return theta
+        shares = np.array_split(np.arange(count // 4, count), len(targets))
+        reader = Reader(self.problem, self.group, [self.marginal])
+        draws = reader.draws(targets, 2 * len(shares[0]) + 100, rng, WIDENING_POWER)
+        for rows, (found, _) in zip(shares, draws, strict=True):
+            theta[rows] = space.from_unit(rng.choice(found.unit, len(rows), p=found.weights))
+        return rng.permutation(theta)
 
     def _explore(self, cuts: tuple[Cut, ...]) -> None:
         self.region = Region(self.problem, self.group, cuts)
@@ -126,27 +155,31 @@ class Exploration:
                 break
         kept = self.run.weights > 1e-9
         self.coordinates = self.group.from_unit(self.run.points[kept])
-        self.values, self.weights = self.run.log_likelihoods[kept], self.run.weights[kept]
+        self.weights = self.run.weights[kept]
 
     def _above(self, threshold: float, count: int, label: str | int) -> Array:
         return sample_above(
             self.restricted, self.run, threshold, count, seed=child_seed(self.seed, label)
         )[0]
 
-    def _change(self, last: Fit) -> float:
-        """KL(this posterior, the last one), on common samples so that their noise cancels."""
-        difference = self.values - log_ratio_of(self.problem, last.ratio)(self.coordinates)
-        difference -= np.average(difference, weights=self.weights)
-        return float(logsumexp(-difference, b=self.weights / self.weights.sum()))
+    def _divergence(self, other: TrainedRatio) -> float:
+        """From the posterior of an `other` estimator, on common samples so that noise cancels."""
+        inside = self.run.log_likelihoods > -STAIR
+        values = log_ratio_of(self.problem, other)(self.group.from_unit(self.run.points[inside]))
+        return divergence(self.run.log_volumes[inside], self.run.log_likelihoods[inside], values)
 
-    def _judge(self, trained_in: Region) -> tuple[float | None, tuple[str, ...]]:
-        if self.fit is None:
-            return None, ("no estimator could be trained: these samples are the prior",)
-        estimator = RatioEstimator(self.fit.ratio, self.problem.network)
-        best = estimator.log_density(self.problem.target[None], self.coordinates[-500:]).max()
-        surprise = float(self.fit.checks.log_densities.min() - best)
-        found = verdicts(self.fit.checks, surprise)
-        warnings = [text for text in found.values() if text]
+    def _judged(self, fit: Fit, trained_in: Region) -> Marginal:
+        estimator, rows = RatioEstimator(fit.ratio, self.problem.network), self.problem.target
+        rows, best = np.atleast_2d(rows), self.coordinates[-500:]
+        below = surprise(estimator, fit.checks, rows, best)
+        found = verdicts(fit.checks, below)
+        data = check_data(estimator, fit, rows, best[-1], generator(self.seed, "data"))
+        disagreement = self._divergence(fit.second) if fit.second else None
+        warnings = [
+            *filter(None, found.values()),
+            *misfit(data),
+            *instability(fit.checks, self.marginal.change, disagreement),
+        ]
         if self.safe:
             beyond = self.weights[~trained_in.holds(self.coordinates)].sum()
             if beyond > MOST_UNTRAINED and not found["observation"]:
@@ -158,7 +191,13 @@ class Exploration:
             warnings.append(
                 "the median cuts have reached the posterior, and may have removed some of it"
             )
-        return surprise, tuple(warnings)
+        return replace(
+            self.marginal,
+            surprise=below,
+            warnings=tuple(warnings),
+            disagreement=disagreement,
+            data_check=data,
+        )
 
 
 def _flat(coordinates: Array) -> Array:

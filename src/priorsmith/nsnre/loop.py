@@ -8,10 +8,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from priorsmith.core.arrays import Array, finite_array
+from priorsmith.core.arrays import Array
 from priorsmith.core.errors import under
+from priorsmith.models.likelihood import refuse_likelihood
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
+from priorsmith.nsnre.observed import as_recorded, checked_observation
 from priorsmith.nsnre.problem import Problem, checked_existing, first_request
 from priorsmith.nsnre.records import Network, Round, Simulations
 from priorsmith.nsnre.result import Inference, conclude
@@ -28,31 +30,45 @@ def infer(
     existing: tuple[ArrayLike, ArrayLike] | None = None,
     **settings: Any,
 ) -> Inference:
-    """The posterior of `observation` (m,), from simulations alone.
+    """The posterior of `observation`, from simulations alone. NaN in it is a missing datum.
 
-    `settings` are those of `InferSettings`. `summary` maps data (n, m) to (n, k), `network` makes a
+    `settings` are those of `InferSettings`. `summary` maps data (n, …) to (n, k), `network` makes a
     classifier from the numbers of data and of parameters, and `existing` is theta (n, d) drawn from
-    the prior with its data (n, m), which do not count against the budget.
+    the prior with its data (n, …), which do not count against the budget.
     """
+    refuse_likelihood(model, "`infer`")
     simulator = model.as_simulator() if isinstance(model, Model) else model
-    data = finite_array(observation, "the observation").ravel()
-    problem = Problem(simulator.space, data, InferSettings.read(settings), seed, summary, network)
+    data, chosen = checked_observation(observation), InferSettings.read(settings)
+    data = as_recorded(model, data) if isinstance(model, Model) else data
+    problem = Problem(simulator.space, data, chosen, seed)
     with under("`existing`"):
-        extra = None if existing is None else checked_existing(*existing, problem.space, len(data))
-    try_torch_settings(problem)
+        outputs = problem.observed.outputs
+        extra = None if existing is None else checked_existing(*existing, problem.space, outputs)
+
+    def complete(first: Array | None = None) -> None:
+        """Only a simulation tells in what shape the user's functions are to see the data."""
+        nonlocal problem
+        shape = simulator.shape if (summary or network) and data.ndim > 1 else None
+        problem = replace(problem, summary=summary, network=network, shape=shape or ())
+        try_torch_settings(problem)
+        if first is not None:
+            problem.observed.require_shape(simulator.shape or ())
+            problem.summarise(first)
+
+    if data.ndim == 1:
+        complete()
     request = first_request(problem.space, problem.settings, seed)
     batches: list[Simulations] = []
     rounds: list[Round] = []
     while len(request.theta):
         previous = rounds[-1] if rounds else None
-        batches.append(
-            (request.theta, simulator.run(request.theta, request.seed, problem.summarise))
-        )
+        check = problem.summarise if rounds else complete
+        batches.append((request.theta, simulator.run(request.theta, request.seed, check)))
         rounds.append(
             sample_round(problem, previous, train_round(problem, previous, batches, extra))
         )
         request = rounds[-1].request
-    return conclude(problem, rounds)
+    return conclude(problem, rounds, simulator.warnings).of(model, data, chosen, seed)
 
 
 def train_round(
@@ -88,7 +104,9 @@ def try_torch_settings(problem: Problem) -> None:
 
         choose_device(problem.settings.device)
         if problem.network:
-            try_network(problem.network, len(problem.groups[0].columns), len(problem.target))
+            observed = problem.observed
+            shape = observed.shape if observed.shaped else observed.targets.shape[1:]
+            try_network(problem.network, len(problem.groups[0].columns), shape)
 
 
 @contextmanager

@@ -11,20 +11,23 @@ from priorsmith.core.arrays import Array, finite_array
 from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.core.space import Space
-from priorsmith.models.function import UserFunction
-from priorsmith.models.model import checked_length
-from priorsmith.models.simulator import Chunk, failed_rows
+from priorsmith.models.simulator import Chunk
 from priorsmith.nsnre.groups import Group, parameter_groups
+from priorsmith.nsnre.observed import Observed
 from priorsmith.settings.infer import InferSettings
 
 SMALLEST_ROUND = 100
 MAX_DATA = 10_000
+MAX_ROWS = 10_000
 MAX_VALUES = 100_000_000  # simulated numbers, held in memory as float64
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`summary` and `network` are the callables that the settings of those names refer to."""
+    """`summary` and `network` are the callables that the settings of those names refer to.
+
+    NaN in the `observation` is a missing datum. `shape` is that of one simulation.
+    """
 
     space: Space
     observation: Array
@@ -32,22 +35,51 @@ class Problem:
     seed: int
     summary: Callable[[Array], Array] | None = None
     network: Callable[[int, int], Any] | None = None
+    shape: tuple[int, ...] = ()
     groups: list[Group] = field(init=False)
-    target: Array = field(init=False)  # the observation's summary
+    observed: Observed = field(init=False)
 
     def __post_init__(self) -> None:
+        observed = Observed(self.observation, self.settings, self.summary, self.shape)
         object.__setattr__(self, "groups", parameter_groups(self.space, self.settings.marginals))
-        object.__setattr__(self, "target", self.summarise(self.observation[None])[0])
-        if not np.isfinite(self.target).all():
-            raise InputError("the `summary` of the observation is not finite")
-        require_within(len(self.target), MAX_DATA, "data", "Compress them with a `summary`.")
-        values = self.settings.simulations * len(self.observation)
+        object.__setattr__(self, "observed", observed)
+        count, width = observed.targets.shape
+        require_within(width, MAX_DATA, "data", "Compress them with a `summary`.")
+        require_within(count, MAX_ROWS, "rows in the observation")
+        values = self.settings.simulations * observed.outputs
         require_within(values, MAX_VALUES, "simulated numbers", "Lower `simulations`.")
         if self.settings.reuse == "all" and not self.joint:
             raise InputError(
                 "`reuse: all` cannot go with `marginals`: a marginal needs the other parameters "
                 "drawn from their prior, and stored simulations may not have been"
             )
+        if self.settings.rows == "repeats" and not self.joint:
+            raise InputError(
+                "`rows: repeats` cannot go with `marginals`: the repeats share the other "
+                "parameters too, so they are independent only given all of them"
+            )
+        if self.settings.rows == "separate" and "observation" in self.space.names:
+            raise InputError("with `rows: separate`, no parameter can be named 'observation'")
+
+    @property
+    def target(self) -> Array:
+        """What the rounds close in on: (k,), or (K, k) for repeats. Of separate rows, the first."""
+        targets = self.observed.targets
+        return targets if self.settings.rows == "repeats" else targets[0]
+
+    @property
+    def named(self) -> list[str]:
+        """The parameters that the posterior reports."""
+        asked = [[entry] if isinstance(entry, str) else entry for entry in self.settings.marginals]
+        return [n for n in self.space.names if not asked or any(n in entry for entry in asked)]
+
+    @property
+    def periods(self) -> dict[str, tuple[float, float]]:
+        space = self.space
+        ranges = zip(
+            space.names, space.lower.tolist(), space.upper.tolist(), space.periodic, strict=True
+        )
+        return {name: (a, b) for name, a, b, turns in ranges if turns and name in self.named}
 
     @property
     def joint(self) -> bool:
@@ -55,17 +87,8 @@ class Problem:
         return len(self.groups[0].columns) == self.space.dimension
 
     def summarise(self, data: Array) -> Array:
-        """(n, m) -> (n, k). Failed simulations stay failed, and are not shown to `summary`."""
-        checked_length(self.observation, data.shape[1])
-        succeeded = ~failed_rows(data)
-        if self.summary is None:
-            return data
-        if not succeeded.any():
-            return np.full((len(data), len(self.target)), np.nan)
-        values = UserFunction(self.summary)(data[succeeded])
-        summaries = np.full((len(data), values.shape[1]), np.nan)
-        summaries[succeeded] = values
-        return summaries
+        """Simulations (n, m) -> (n, k), as the estimators see them."""
+        return self.observed.summarise(data)
 
 
 def checked_existing(
@@ -73,12 +96,14 @@ def checked_existing(
 ) -> tuple[Array, Array]:
     """Simulations that the user brings, refused unless the prior could have given them."""
     theta, data = finite_array(theta, "theta"), np.asarray(data, dtype=float)
+    data = data.reshape(len(data), -1) if data.ndim > 2 else data
     if (theta.shape, data.shape) != ((len(theta), space.dimension), (len(theta), outputs)):
         raise InputError(
             f"it has theta {theta.shape} and x {data.shape}; "
             f"expected (n, {space.dimension}) and (n, {outputs})"
         )
     outside = ((theta < space.lower) | (theta > space.upper)).any(axis=1)
+    outside[~outside] = ~space.allowed(theta[~outside])
     if outside.any():
         row = int(np.argmax(outside))
         raise InputError(f"row {row + 1} is outside the prior ({space.describe(theta[row])})")

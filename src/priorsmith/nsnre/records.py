@@ -1,12 +1,15 @@
 """What passes from one step of a round to the next. Reading it needs no torch."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.models.simulator import Chunk
 from priorsmith.nested.run import NestedRun
 from priorsmith.nested.sampler import Start
+from priorsmith.posterior.checks import DataCheck
+from priorsmith.posterior.result import Posterior
 from priorsmith.ratio.trained import TrainedRatio
 
 Simulations = tuple[Array, Array]  # theta (n, d) and x (n, m)
@@ -36,12 +39,18 @@ class Checks:
     normalisation: float  # ∫ r(observation, θ) over the proposal
     normalisation_error: float
     stray_columns: tuple[int, ...]  # data unlike every simulation in kind, counted from 1
+    replicates: Array | None = None  # (n, m) simulations near the posterior, or their residuals
+    replicates_are_near: bool = True
+    rise: float = 0.0  # the held-out information that the second half of the simulations added
+    rise_error: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     ratio: TrainedRatio
     checks: Checks
+    second: TrainedRatio | None = None  # a second opinion, from half of the simulations
+    blur: Array | None = None  # (m,) the noise that was added to data that had none
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +64,7 @@ class Network:
     usable: int = 0  # from all rounds, in the region and finite
     examples: Array | None = None  # (n, m) some of those, for the predictive figure
     example_log_ratios: Array | None = None  # (n,) the observation's log r at their parameters
+    twins: Array | None = None  # (n, d) points to simulate again, to see if there is noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +78,15 @@ class Marginal:
     region_points: Array  # (n, d) its outermost nested samples
     posterior: WeightedPoints
     run: NestedRun  # in the unit cube; outside the region its values only lead inward
-    change: float | None  # the KL divergence from the last round's posterior
+    change: float | None  # the divergence from the last round's posterior
     widened: bool
     fit: Fit | None
     surprise: (
         float | None
     )  # how far the observation's best log density lies below all held-out ones
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...]  # each is a reason to doubt the posterior
+    disagreement: float | None = None  # the divergence from the second opinion's posterior
+    data_check: DataCheck | None = None
 
     @property
     def next_cuts(self) -> tuple[Cut, ...]:
@@ -97,3 +109,18 @@ class Round:
     last_widened: int = 0  # the number of the latest round that widened a region
     predictive: Array | None = None  # (n, m) simulations from the posterior, after a stop
     warnings: tuple[str, ...] = ()
+    quiet: bool = False  # whether it moved every posterior by less than the tolerance
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Judged(Posterior):
+    """A posterior from simulations. Where it is not `trusted`, its `warnings` say why."""
+
+    doubted: bool | None = None  # None in a record of release 0.2.0, whose warnings all were doubts
+
+    @property
+    def trusted(self) -> bool:
+        return not (self.warnings if self.doubted is None else self.doubted)
+
+    def summary(self) -> dict[str, Any]:
+        return {"trusted": self.trusted} | super().summary()

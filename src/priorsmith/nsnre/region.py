@@ -41,7 +41,7 @@ class Region:
         A region can be e^-100 of the prior, which no search would find behind a wall of -inf.
         Outside, the values form a staircase whose steps rise toward each cut in turn.
         """
-        return lambda unit: self._climb(self.group.from_unit(unit), log_ratio)
+        return self.group.on_cube(lambda coordinates: self._climb(coordinates, log_ratio))
 
     def _climb(self, coordinates: Array, log_ratio: LogRatio) -> Array:
         values = np.empty(len(coordinates))

@@ -4,13 +4,15 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.nsnre.blur import with_twins
 from priorsmith.nsnre.exploration import Exploration
+from priorsmith.nsnre.groups import with_groups
 from priorsmith.nsnre.problem import Problem, request, round_size
-from priorsmith.nsnre.records import Marginal, Network, Round
+from priorsmith.nsnre.records import Network, Round
 from priorsmith.ratio.layers import repeatable
 
 FEW_SIMULATIONS = 100
-PREDICTIVE_DRAWS = 60
+PREDICTIVE_DRAWS = 200
 
 
 def sample(problem: Problem, previous: Round | None, network: Network) -> Round:
@@ -20,7 +22,8 @@ def sample(problem: Problem, previous: Round | None, network: Network) -> Round:
     seed = child_seed(problem.seed, "nsnre", number, "sampling")
     count = len(problem.groups)
     with repeatable(seed):
-        earlier = previous.marginals if previous else [None] * count
+        blurred = number == 2 and any(fit.blur is not None for fit in network.fits)
+        earlier = previous.marginals if previous and not blurred else [None] * count
         explorations = [
             Exploration(problem, group, number, fit, last, child_seed(seed, *group.columns))
             for group, fit, last in zip(
@@ -29,15 +32,20 @@ def sample(problem: Problem, previous: Round | None, network: Network) -> Round:
         ]
         marginals = [exploration.marginal for exploration in explorations]
         size = round_size(problem.settings, number + 1, spent)
-        stop = (
-            "converged" if _converged(problem, marginals, previous) else None if size else "budget"
+        quiet = problem.settings.rows != "separate" and all(
+            m.change is not None and m.change < problem.settings.tolerance for m in marginals
         )
+        # Two quiet rounds in a row, since one may be luck.
+        converged = quiet and previous is not None and previous.quiet
+        converged &= not any(marginal.widened or marginal.warnings for marginal in marginals)
+        stop = "converged" if converged else None if size else "budget"
         theta = problem.space.sample(0 if stop else size, generator(seed, "nuisances"))
         if stop:
             marginals = [exploration.finish() for exploration in explorations]
         else:
-            for exploration in explorations:
-                theta[:, exploration.group.columns] = exploration.propose(size)
+            proposals = [exploration.propose(size) for exploration in explorations]
+            theta = with_groups(problem.space, theta, problem.groups, proposals)
+            theta = with_twins(theta, network.twins)
     last_widened = 0 if previous is None else previous.last_widened
     return Round(
         number,
@@ -52,16 +60,8 @@ def sample(problem: Problem, previous: Round | None, network: Network) -> Round:
         number if any(marginal.widened for marginal in marginals) else last_widened,
         _predictive(network, explorations, seed) if stop else None,
         _shortage(number, network),
+        quiet,
     )
-
-
-def _converged(problem: Problem, marginals: list[Marginal], previous: Round | None) -> bool:
-    """Two quiet rounds in a row, since one may be luck."""
-    changes = [
-        marginal.change for marginal in (*marginals, *(previous.marginals if previous else ()))
-    ]
-    quiet = all(change is not None and change < problem.settings.tolerance for change in changes)
-    return quiet and not any(marginal.widened or marginal.warnings for marginal in marginals)
 
 
 def _predictive(network: Network, explorations: list[Exploration], seed: int) -> Array | None:

@@ -17,10 +17,11 @@ def extra_simulations(job: Job, first_request: Chunk) -> tuple[Array, Array]:
     """Points (n, d) and data (n, m) from `infer.existing` and `infer.reuse`; n may be 0."""
     settings, space, observation = job.settings["infer"], job.space(), job.observation()
     assert observation is not None
-    pools = [(np.empty((0, space.dimension)), np.empty((0, len(observation))))]
+    outputs = observation[0].size if settings["rows"] else observation.size
+    pools = [(np.empty((0, space.dimension)), np.empty((0, outputs)))]
     if settings["existing"]:
         with under("existing"):
-            pools.append(read_existing(settings["existing"], space, len(observation)))
+            pools.append(read_existing(settings["existing"], space, outputs))
     if settings["reuse"] == "all":
         simulator = job.simulator()
         stored = simulator.others(simulator.chunks(first_request.theta, first_request.seed))

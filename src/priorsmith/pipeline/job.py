@@ -90,7 +90,10 @@ class Job:
             return None
         if isinstance(given, dict) and given["file"] == self.model_settings.petab:
             return build_petab(self.model_settings).observation
-        return build_observation(TypeAdapter(Observation).validate_python(given))
+        # A whole table can be one simulation, or the rows that `infer` was told of.
+        several = (self.settings.get("infer") or {}).get("rows")
+        whole = bool(several or self.settings.get("model", {}).get("simulate"))
+        return build_observation(TypeAdapter(Observation).validate_python(given), whole)
 
     def simulator(self, candidate: str = "") -> StoredSimulator:
         """The study's simulator, or that of a candidate with a model of its own."""
@@ -132,11 +135,18 @@ class Job:
             ):
                 raise InputError(f"{name} was edited after the run began. Run again")
 
-    def write_summary(self, path: str | Path, summary: Mapping[str, Any]) -> None:
-        """Adds the provenance. The run's last lines repeat `summary["warnings"]`."""
+    def _traces(self) -> list[Trace]:
         own = self.trace()
         earlier = standing(read_traces(self.study).values())
-        traces = [*(trace for trace in earlier if trace.model == own.model), own]
+        return [*(trace for trace in earlier if trace.model == own.model), own]
+
+    def simulator_warnings(self) -> list[str]:
+        """What this study's jobs have found to say of its simulators."""
+        return list(dict.fromkeys(text for trace in self._traces() for text in trace.warnings))
+
+    def write_summary(self, path: str | Path, summary: Mapping[str, Any]) -> None:
+        """Adds the provenance. The run's last lines repeat `summary["warnings"]`."""
+        traces = self._traces()
         stores = {label: found for t in traces for label, found in t.store.items() if found}
         for variant in self.variants:
             gathered = standing(read_traces(variant).values())
@@ -157,10 +167,9 @@ class Job:
             | {name: version(name) for name in _RECORDED_PACKAGES},
         }
         warnings = list(dict.fromkeys([*summary["warnings"], *doubts]))
-        trusted = {"trusted": False} if doubts and "trusted" in summary else {}
         if fallible := [model for model in self._models if getattr(model, "may_fail", False)]:
             summary = {"failed_calls": sum(model.failures for model in fallible), **summary}
-        write_json(path, {**summary, **trusted, "warnings": warnings, "provenance": provenance})
+        write_json(path, {**summary, "warnings": warnings, "provenance": provenance})
 
 
 def _chunks_in(folder: str) -> int:

@@ -47,7 +47,8 @@ def report_source(job: Job, section: str) -> Source:
             args = resolve(settings.predict.args)
         loaded["predict"] = settings.predict.model_copy(update={"args": args})
     model = job.simulator() if job.model_settings.simulate else job.fittable()
-    return Source(model, job.observation(), settings.model_copy(update=loaded), job.seed)
+    repeats = job.settings[section].get("rows") == "repeats"
+    return Source(model, job.observation(), settings.model_copy(update=loaded), job.seed, repeats)
 
 
 def stored_predictions(job: Job, section: str, posterior: WeightedPoints) -> Predictions:
@@ -77,7 +78,7 @@ def check_report(job: Job, section: str) -> None:
         if settings.predict:
             raise InputError("`predict` needs a model with predictions, not a `log_likelihood`")
         return
-    if job.settings[section].get("rows") is None:
+    if job.settings[section].get("rows") != "separate":
         source.axis()
     if settings.predict and isinstance(source.model, Model):
         with under("predict"):

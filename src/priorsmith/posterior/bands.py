@@ -42,7 +42,10 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """`replicates` (5, m) are quantiles of new data. A simulator has no `curve` without noise."""
+    """`replicates` (5, m) are quantiles of new data. A simulator has no `curve` without noise.
+
+    `data` are (m,), or (K, m) for repeats.
+    """
 
     axis: Axis
     data: Array
@@ -88,7 +91,7 @@ def model_bands(
     repeated = WeightedPoints((), forecasts, points.weights).resample(_DRAWS, rng)
     replicates = quantiles_of(model.noise.sample(repeated, rng), np.ones(_DRAWS))
     curve = Curve(axis.x, axis.panels, quantiles_of(means, points.weights))
-    if axis.argument and np.array_equal(means, forecasts[:, : len(data)]):
+    if axis.argument and np.array_equal(means, forecasts[:, : len(axis.x)]):
         with suppress(InputError):  # a function need not take other values than the data's
             curve = _between_the_data(model, points, means, axis) or curve
     return Bands(axis, data, replicates, curve)

@@ -28,6 +28,7 @@ class Source:
     observation: Any = None
     settings: ReportSettings = field(default_factory=ReportSettings)
     seed: int = 0
+    repeats: bool = False  # whether each row of the observation is a data set
 
     def predictions(
         self, posterior: WeightedPoints, args: Mapping[str, Any] | None = None
@@ -43,7 +44,7 @@ class Source:
 
     def axis(self, settings: BandsSettings | None = None) -> Axis:
         refuse_likelihood(self.model, "the figure of the bands")
-        count, model = len(self.data), self.model
+        count, model = self.data.shape[-1], self.model
         args = model.function.args
         columns = model.columns() if isinstance(model, Model) else columns_among(args, count)
         return axis_of(columns, count, settings or self.settings.plot)
@@ -66,7 +67,9 @@ class Source:
 
     @property
     def data(self) -> Array:
-        return real_array(self.observation, "the observation").ravel()
+        """(m,), or (K, m) for repeats."""
+        data = real_array(self.observation, "the observation")
+        return data.reshape(len(data), -1) if self.repeats else data.ravel()
 
 
 def _as_argument(value: Any) -> Any:

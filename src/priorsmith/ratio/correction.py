@@ -1,7 +1,7 @@
 """The classifier that corrects a learnt likelihood's ratio."""
 
 from collections.abc import Callable
-from math import log
+from math import log, prod
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from priorsmith.core.errors import InputError
 from priorsmith.models.function import describe_exception
 from priorsmith.ratio.layers import Perceptron
+from priorsmith.ratio.views import Shape
 
 # factory(number of data, number of parameters) -> a module with swyft's forward(A, B)
 NetworkFactory = Callable[[int, int], nn.Module]
@@ -23,15 +24,19 @@ class Correction(nn.Module):
     directions: Tensor
     compression: Tensor
 
-    def __init__(self, inputs: int, outputs: int, network: NetworkFactory | None) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, network: NetworkFactory | None, shape: Shape = ()
+    ) -> None:
+        """A `network` sees data of this `shape` that follow the `outputs`, or else those."""
         super().__init__()
+        self._shape = shape
         kept = min(outputs, COMPRESSED)
         self.register_buffer("centre", torch.zeros(outputs, dtype=torch.float64))
         self.register_buffer("scales", torch.ones(outputs, dtype=torch.float64))
         self.register_buffer("directions", torch.eye(outputs, kept, dtype=torch.float64))
         self.register_buffer("compression", torch.eye(outputs, kept, dtype=torch.float64))
         self.log_alpha = nn.Parameter(torch.tensor(0.0))
-        self.own = None if network is None else _UsersNetwork(network, inputs // 2, outputs)
+        self.own = network and _UsersNetwork(network, inputs // 2, prod(shape or [outputs]))
         if network is None:
             # No linear compression sees information that lies in products of the data.
             self.embedding = Perceptron(outputs, 8, width=32, depth=2) if outputs > kept else None
@@ -53,11 +58,13 @@ class Correction(nn.Module):
 
     def forward(self, data: Tensor, inputs: Tensor, centres: Tensor, base: Tensor) -> Tensor:
         """(n,) for n `inputs`. `data` has n rows or one."""
+        data, shown = data.tensor_split([len(self.centre)], dim=1)
         centred = data - self.centre
         standard = _tame(centred / self.scales)
         if self.own is not None:
+            seen = shown.float().unflatten(1, self._shape) if self._shape else standard
             change = self.own(
-                standard.expand(len(inputs), -1), inputs[:, inputs.shape[1] // 2 :].float()
+                seen.expand(len(inputs), *seen.shape[1:]), inputs[:, inputs.shape[1] // 2 :].float()
             )
         else:
             summaries = [_tame(centred @ self.compression)]
@@ -87,22 +94,26 @@ class _UsersNetwork(nn.Module):
 
     def forward(self, data: Tensor, parameters: Tensor) -> Tensor:
         output = self.module({"x": data}, {"z": parameters})
-        log_ratios = getattr(output, "logratios", output)
-        if not isinstance(log_ratios, Tensor) or log_ratios.numel() != len(parameters):
-            found = (
-                tuple(log_ratios.shape) if isinstance(log_ratios, Tensor) else type(output).__name__
-            )
-            raise InputError(
-                f"`network` must give {len(parameters)} log-ratios, one for each pair, not {found}"
-            )
-        return 5 * self.gain * log_ratios.flatten()
+        entries = list(output.values()) if isinstance(output, dict) else output
+        entries = entries if isinstance(entries, list | tuple) else [entries]
+        # swyft lets a network return several estimates, and things that are none, side by side.
+        columns = [entry.logratios for entry in entries if hasattr(entry, "logratios")] or entries
+        for column in columns:
+            if not isinstance(column, Tensor) or column.shape[:1] != parameters.shape[:1]:
+                found = tuple(column.shape) if isinstance(column, Tensor) else type(column).__name__
+                raise InputError(
+                    f"`network` must give {len(parameters)} log-ratios, one for each pair, "
+                    f"not {found}"
+                )
+        joined = torch.cat([column.reshape(len(parameters), -1) for column in columns], dim=1)
+        return 5 * self.gain * joined.sum(dim=1)
 
 
-def try_network(factory: NetworkFactory, parameters: int, outputs: int) -> None:
+def try_network(factory: NetworkFactory, parameters: int, shape: Shape) -> None:
     """Refuse a user's network that cannot be made or called, before any training."""
     try:
-        _UsersNetwork(factory, parameters, outputs)(
-            torch.randn(4, outputs), torch.randn(4, parameters)
+        _UsersNetwork(factory, parameters, prod(shape))(
+            torch.randn(4, *shape), torch.randn(4, parameters)
         )
     except InputError:
         raise

@@ -28,6 +28,9 @@ class Family(nn.Module, ABC):
         super().__init__()
         self.outputs = outputs
 
+    def adapt(self, residuals: Tensor) -> None:
+        """Take starting values from the `residuals` (n, m) about the mean."""
+
     @abstractmethod
     def predict(self, inputs: Tensor, means: Tensor) -> Prediction: ...
 
@@ -155,6 +158,55 @@ class Counts(Family):
         return (7 + 20 * self.dispersion.double()).clamp(-3, 18).exp()
 
 
+class Edges(Family):
+    """Level between two edges in each channel, beyond which it falls as exp(-(excess / s)^p).
+
+    Each side has its own s, so uniform, exponential and half-normal noise are limits. Edges place
+    the mean far better than least squares did, so it is adjusted here.
+    """
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.shifts = nn.Linear(inputs // 2, outputs)
+        self.stretch = nn.Linear(inputs // 2, 1)
+        self.log_widths = nn.Parameter(torch.zeros(outputs))
+        self.ends = nn.Parameter(torch.zeros(2))
+        self.log_softness = nn.Parameter(torch.zeros(2))
+        self.powers = nn.Parameter(torch.zeros(2))
+        for parameter in self.parameters():
+            nn.init.zeros_(parameter)
+
+    @torch.no_grad()
+    def adapt(self, residuals: Tensor) -> None:
+        levels = torch.tensor([0.002, 0.02, 0.98, 0.998]).to(residuals)
+        low, lower, upper, high = residuals.flatten()[:200_000].quantile(levels).tolist()
+        self.ends.copy_(torch.tensor([lower, upper]))
+        if max(-low, high) > 3:  # one side is a long tail, which begins at the other's edge
+            self.ends.copy_(
+                torch.tensor([lower, lower + 0.1] if high > 3 else [upper - 0.1, upper])
+            )
+        self.log_softness.copy_((torch.tensor([lower - low, high - upper]) / 2 + 1e-3).log() / 10)
+
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
+        inputs = inputs[:, : self.shifts.in_features]
+        log_widths = 0.05 * self.log_widths + 0.2 * self.stretch(inputs)
+        softness, powers = self._tails()
+        mass = self.ends.diff().abs() + (softness * (1 + 1 / powers).lgamma().exp()).sum()
+        log_peak = -self.outputs * mass.log() - log_widths.sum(dim=-1)
+        return means + 0.05 * self.shifts(inputs), (-log_widths).exp(), log_peak
+
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
+        scaled = (data - prediction[0]).float() * prediction[1]
+        softness, powers = self._tails()
+        below, above = self.ends.min() - scaled, scaled - self.ends.max()
+        low = below > 0
+        excess = torch.maximum(below / softness[0], above / softness[1]).clamp(min=1e-6)
+        return prediction[2] - (torch.where(low, *powers) * excess.log()).exp().sum(dim=-1)
+
+    def _tails(self) -> tuple[Tensor, Tensor]:
+        return (10 * self.log_softness).clamp(-6, 2).exp(), 1 + (10 * self.powers - 2).sigmoid()
+
+
 class Experts(Family):
     """A mixture of Gaussians whose weights, means and covariances depend on the parameters."""
 
@@ -199,9 +251,20 @@ class Experts(Family):
             white = (factors * offsets[..., None, :]).sum(dim=-1)
         else:
             white = torch.einsum("...ij,...j->...i", factors, offsets)
-        terms = log_peaks + _standard_normal(white)
-        top = terms.detach().amax(dim=-1, keepdim=True)
-        return top[..., 0] + (terms - top).clamp(min=-40).exp().sum(dim=-1).log()
+        return log_sum(log_peaks + _standard_normal(white))
+
+    def table(self, data: Tensor, prediction: Prediction) -> Tensor:
+        """Every factor meets every datum in one matrix product."""
+        centres, shifts, factors, log_peaks = prediction
+        origin, rows = centres.mean(dim=0), max(1, 8 * TABLE_BLOCK // factors[..., 0].numel())
+        places = (centres - origin).float()[:, None] + shifts
+        offsets = -(factors * places[..., None, :]).sum(dim=-1).flatten()
+        log_peaks = log_peaks - self.outputs * log(2 * pi) / 2
+        blocks = []
+        for block in (data - origin).float().split(rows):
+            white = torch.addmm(offsets, block, factors.flatten(0, -2).T).view(-1, *shifts.shape)
+            blocks.append(log_sum(log_peaks - white.square().sum(dim=-1) / 2))
+        return torch.cat(blocks)
 
 
 class Covariance(Experts):
@@ -229,10 +292,17 @@ FAMILIES: dict[str, type[Family]] = {
     "channels": Channels,
     "series": Series,
     "counts": Counts,
+    "edges": Edges,
     "covariance": Covariance,
     "mixture": Mixture,
     "experts": Experts,
 }
+
+
+def log_sum(terms: Tensor) -> Tensor:
+    """Of the exponentials along the last axis. The clamp avoids underflow, which is slow."""
+    top = terms.detach().amax(dim=-1, keepdim=True)
+    return top[..., 0] + (terms - top).float().clamp(min=-40).exp().sum(dim=-1).log()
 
 
 def _standard_normal(white: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from priorsmith.information.geometry import principal_frame
 from priorsmith.ratio.descent import Training, clearly_better
 from priorsmith.ratio.layers import Perceptron, double, single
 from priorsmith.ratio.regression import fit_mean
+from priorsmith.ratio.waves import wave_features
 
 _THINNEST = 0.1  # noise widths: an axis along which the mean moves less is dropped
 _MOST_AXES = 32
@@ -41,6 +42,9 @@ class GaussianFit:
         if self._network is not None:
             with torch.no_grad():
                 features = self._network.features(double(inputs)).numpy()
+        if self._fit.frequencies is not None:
+            waves = wave_features(inputs[:, inputs.shape[1] // 2 :], self._fit.frequencies)
+            features = np.hstack([features, waves])
         means = self._fit.centre + features @ self._fit.slopes
         if self._finer is None:
             return means

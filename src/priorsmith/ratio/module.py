@@ -35,7 +35,9 @@ class RatioModule(swyft.SwyftModule):
 
     def encode_data(self, data: Tensor) -> Batch:
         """What depends on the data alone, so that training computes it once."""
-        encoded = self.estimator.encode(as_array(data))
+        return self.encoded_batch(self.estimator.encode(as_array(data)))
+
+    def encoded_batch(self, encoded: Tensor) -> Batch:
         return {"encoded": encoded, "log_marginal": self.estimator.log_marginal(encoded)}
 
     @torch.no_grad()

@@ -11,6 +11,7 @@ from priorsmith.core.arrays import Array
 MAX_VALUES = 600_000
 ALL_PAIRS = 24  # with more data than this, only near neighbours are multiplied
 CLIP = 3.5
+SHORT_TAIL = 2.2  # a Gaussian reaches 2.9
 
 
 def has_shape(residuals: Array, inputs: Array) -> bool:
@@ -23,6 +24,12 @@ def has_shape(residuals: Array, inputs: Array) -> bool:
         shared = squares.sum(axis=1) ** 2 - (squares**2).sum(axis=1)
         blocks.append(shared[:, None] / np.sqrt(2 * outputs * (outputs - 1)))
     return _any_stands_out(blocks, inputs)
+
+
+def has_edges(residuals: Array) -> bool:
+    """Whether the noise, pooled over the channels, ends far sooner on one side than a Gaussian."""
+    ends = np.quantile(_standard(residuals), [0.002, 0.998])
+    return bool(np.abs(ends).min() < SHORT_TAIL)
 
 
 def has_couplings(residuals: Array, inputs: Array) -> bool:

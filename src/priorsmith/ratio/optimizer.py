@@ -50,8 +50,10 @@ class Soap:
         self.parameters = list(parameters)
         self.learning_rate = learning_rate
         self._rotations = [_Rotation(parameter) for parameter in self.parameters]
-        self._means = [torch.zeros_like(parameter) for parameter in self.parameters]
-        self._squares = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self._sizes = [parameter.numel() for parameter in self.parameters]
+        # In one piece each, so that Adam's arithmetic is a few calls however many layers there are.
+        self._mean, self._square, self._work = self.parameters[0].new_zeros(3, sum(self._sizes))
+        self._means, self._works = self._parts(self._mean), self._parts(self._work)
         self._steps = 0
 
     @torch.no_grad()
@@ -59,17 +61,18 @@ class Soap:
         self._update_bases(gradients)
         self._steps += 1
         rotated = [r.enter(g) for r, g in zip(self._rotations, gradients, strict=True)]
-        torch._foreach_lerp_(self._means, rotated, 1 - MOMENTUM)
-        torch._foreach_lerp_(self._squares, torch._foreach_mul(rotated, rotated), 1 - MEMORY)
-        sizes = torch._foreach_sqrt(self._squares)
-        torch._foreach_add_(sizes, 1e-8)
-        ratios = torch._foreach_div(self._means, sizes)
-        torch._foreach_clamp_min_(ratios, -3.0)  # a new basis can meet an old, tiny variance
-        torch._foreach_clamp_max_(ratios, 3.0)
-        moves = [r.leave(ratio) for r, ratio in zip(self._rotations, ratios, strict=True)]
+        torch._foreach_copy_(self._works, rotated)
+        self._mean.lerp_(self._work, 1 - MOMENTUM)
+        self._square.lerp_(self._work.square_(), 1 - MEMORY)
+        torch.div(self._mean, self._square.sqrt().add_(1e-8), out=self._work)
+        self._work.clamp_(-3.0, 3.0)  # a new basis can meet an old, tiny variance
+        moves = [r.leave(ratio) for r, ratio in zip(self._rotations, self._works, strict=True)]
         # Leaving the mean's start-up bias in place serves as a warm-up.
         rate = self.learning_rate * (1 - MEMORY**self._steps) ** 0.5
         torch._foreach_add_(self.parameters, moves, alpha=-rate)
+
+    def _parts(self, flat: Tensor) -> list[Tensor]:
+        return [a.view_as(b) for a, b in zip(flat.split(self._sizes), self.parameters, strict=True)]
 
     def _update_bases(self, gradients: list[Tensor]) -> None:
         if self._steps % 2 == 0:

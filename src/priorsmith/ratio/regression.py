@@ -1,7 +1,7 @@
 """The mean of the simulations as a function of the parameters, and the noise about it."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.ratio.descent import Training
-from priorsmith.ratio.layers import WIDTH, Perceptron, as_array, single
+from priorsmith.ratio.layers import Perceptron, as_array, single
 from priorsmith.ratio.smoothing import SignalBasis
+from priorsmith.ratio.waves import MOST_PARAMETERS, Periodogram, wave_features
 from priorsmith.ratio.whitening import Whitener, noise_whitener
 
 PASSES = 2  # each trains against the noise that the one before has left
@@ -24,13 +25,22 @@ RESOLUTION = 1e-12  # of the data's size: the least noise that is believed
 
 @dataclass(frozen=True, eq=False)
 class MeanFit:
-    """mean = `centre` + features @ `slopes`: of the `network`, or the inputs if there is none."""
+    """mean = `centre` + features @ `slopes`: the inputs, any `network`'s, and then any waves."""
 
     network: Perceptron | None
     centre: Array
     slopes: Array
     whitener: Whitener
     residuals: Array  # (n, m) whitened, of every row
+    frequencies: Array | None = None  # (K, d) of the waves
+
+    def features(self, inputs: Array) -> Array:
+        """Those before the waves."""
+        if self.network is None:
+            return inputs
+        with torch.no_grad():
+            hidden = self.network.features(single(inputs, self.network.readout.weight.device))
+        return np.hstack([inputs, as_array(hidden)[:, inputs.shape[1] :]])
 
     def losses(self, rows: slice) -> Array:
         """Minus the log density of each row, up to a constant, with a bounded pull of outliers."""
@@ -39,25 +49,34 @@ class MeanFit:
 
 
 def fit_mean(
-    inputs: Array, data: Array, training: int, rng: np.random.Generator, device: torch.device
+    inputs: Array,
+    data: Array,
+    training: int,
+    rng: np.random.Generator,
+    device: torch.device,
+    trained: bool = True,
 ) -> tuple[MeanFit, Array]:
     """Fit the first `training` rows, and keep a network only if the other rows gain by it.
 
     `inputs` (n, 2d) come from a `ParameterFrame`. Also returns the network's training history.
+    Unless `trained`, the network keeps its random features.
     """
     held_out = slice(training, None)
-    straight = _solve(None, inputs, data, training)
+    straight = _solve(None, inputs, data, training, inputs.shape[1])
     network = Perceptron(inputs.shape[1], 1).to(device)
     tensor = single(inputs, device)
 
     def refit() -> tuple[MeanFit, Array]:
         with torch.no_grad():
             hidden = as_array(network.features(tensor))[:, inputs.shape[1] :]
-        return _solve(deepcopy(network), np.hstack([inputs, hidden]), data, training), hidden
+        features = np.hstack([inputs, hidden])
+        return _solve(deepcopy(network), features, data, training, inputs.shape[1]), hidden
 
     # Untrained features are smooth and have seen no noise, which suits a slight curvature best.
     latest, hidden = refit()
     best = min(straight, latest, key=lambda fit: fit.losses(held_out).mean())
+    if not trained:
+        return best, np.empty((0, 3))
     histories = []
     for number in range(PASSES):
         whitener = latest.whitener if number else straight.whitener
@@ -71,7 +90,29 @@ def fit_mean(
         best = latest if gain > 0 else best
         if gain < WORTH_A_PASS:
             break
-    return best, histories[0]
+    return _with_waves(straight, best, inputs, data, training), histories[0]
+
+
+def _with_waves(
+    straight: MeanFit, best: MeanFit, inputs: Array, data: Array, training: int
+) -> MeanFit:
+    """`best`, or a fit with waves if it has left any in its residuals and held-out rows gain."""
+    scaled, held_out = inputs[:, inputs.shape[1] // 2 :], slice(training, None)
+    if scaled.shape[1] > MOST_PARAMETERS:
+        return best
+    periodogram = Periodogram(scaled[:training])
+    if not periodogram.has_fast_wave(best.residuals):
+        return best
+    fits = [best]
+    for base in {id(fit): fit for fit in (straight, best)}.values():
+        frequencies = periodogram.frequencies(base.residuals)
+        if len(frequencies):
+            features = np.hstack([base.features(inputs), wave_features(scaled, frequencies)])
+            fit = _solve(base.network, features, data, training, inputs.shape[1])
+            fits.append(replace(fit, frequencies=frequencies))
+    wavy = min(fits, key=lambda fit: fit.losses(held_out).mean())
+    gain = best.losses(held_out).mean() - wavy.losses(held_out).mean()
+    return wavy if gain > WORTH_A_PASS else best
 
 
 def _huber(residuals: Tensor) -> Tensor:
@@ -136,9 +177,10 @@ def _train(
     return trainer.run(PASS_STEPS).history
 
 
-def _solve(network: Perceptron | None, features: Array, data: Array, training: int) -> MeanFit:
+def _solve(
+    network: Perceptron | None, features: Array, data: Array, training: int, linear: int
+) -> MeanFit:
     """The readout in closed form and in float64, which a huge linear foreground needs."""
-    linear = features.shape[1] - (0 if network is None else WIDTH)
     design = _Design(features[:training], linear // 2, linear)
     targets = data[:training]
     floor = RESOLUTION * np.abs(targets).max(axis=0)

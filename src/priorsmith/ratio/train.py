@@ -1,10 +1,10 @@
 """From simulations to a trained ratio estimator."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.special import log_softmax
 from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
@@ -12,7 +12,6 @@ from priorsmith.core.seeds import child_seed, generator
 from priorsmith.models.simulator import failed_rows
 from priorsmith.ratio.correction import Correction, NetworkFactory
 from priorsmith.ratio.descent import SETBACKS, Training, clearly_better
-from priorsmith.ratio.estimator import RatioEstimator
 from priorsmith.ratio.layers import (
     Perceptron,
     as_array,
@@ -22,16 +21,11 @@ from priorsmith.ratio.layers import (
     single,
     weights_of,
 )
-from priorsmith.ratio.likelihood import fit_likelihood
-from priorsmith.ratio.module import Batch, RatioModule
-from priorsmith.ratio.trained import ParameterFrame, TrainedRatio
+from priorsmith.ratio.routes import Route, Sample, best_route, same_route
+from priorsmith.ratio.trained import Shown, TrainedRatio
 
-REFERENCE_POINTS = 256  # four times as many where a table of densities is cheap
 MAX_CLASSIFIED = 50_000
 HELD_OUT_CONTRASTS = 5
-FARTHEST = 100.0  # times the largest squared residual of any simulation
-TEMPERED_ROWS = 600
-MARGINAL_DEPTH = 100.0  # log p(x) is floored this far below a typical true pair's log p(x | θ)
 
 
 def train_ratio(
@@ -39,80 +33,88 @@ def train_ratio(
     data: Array,
     held_out: Array,
     *,
+    blocks: Sequence[Array] | None = None,
     seed: int = 0,
     noise: str = "auto",
     network: NetworkFactory | None = None,
+    shaped: bool = False,
     device: str = "auto",
+    last: TrainedRatio | None = None,
+    thorough: bool = True,
+    classify: bool = True,
+    keep_route: bool = False,
 ) -> TrainedRatio:
     """Learn log r from `parameters` (n, d) and `data` (n, m), whose failed rows are not finite.
 
     Rows where `held_out` (n,) is true only choose among fits. The parameters may come from any
     proposal: it changes r by a factor that depends on the data alone.
+
+    `blocks` are the data's columns in their own shapes; with `shaped`, a user's `network` sees the
+    first so. Routes on which the `last` estimator did badly are not tried again, and with
+    `keep_route` only its own is. Unless `thorough`, the costlier networks are left out.
     """
     rng, hardware = generator(seed, "training"), choose_device(device)
     order = rng.permutation(len(data))
     order = order[np.argsort(held_out[order], kind="stable")]
     succeeded = ~failed_rows(data)
     usable = order[succeeded[order]]
+    blocks = blocks or [np.arange(data.shape[1])]
     training = int((~held_out[usable]).sum())
+    sample = Sample(
+        parameters[usable], data[usable], training, blocks, noise, rng, hardware, last, thorough
+    )
     with repeatable(child_seed(seed, "weights")):
-        frame = ParameterFrame.around(parameters[usable])
-        fit = fit_likelihood(
-            frame(parameters[usable]), data[usable], training, noise, rng, hardware
-        )
-        cheap = fit.family == "gaussian" or data.shape[1] <= 2
-        trained = TrainedRatio(
-            frame,
-            fit.frame,
-            fit.family,
-            ("curvature",) if fit.likelihood.curvature else (),
-            parameters[usable[: min(training, REFERENCE_POINTS * (4 if cheap else 1))]],
-            {},
-            fit.scores,
-            fit.histories,
-        )
-        estimator = RatioEstimator(trained).to(hardware)
-        estimator.likelihood = fit.likelihood
-        rows = usable[-MAX_CLASSIFIED:]
-        histories = fit.histories | {
-            "correction": _correct(
-                estimator, parameters[rows], data[rows], len(usable) - training, network, rng
-            )
-        }
-        checked, rivals = usable[training:][:TEMPERED_ROWS], trained.reference[:REFERENCE_POINTS]
-        estimator.sharpness.fill_(_sharpness(estimator, parameters[checked], data[checked], rivals))
+        if keep_route and last is not None:
+            route, routes = same_route(sample, last.summaries), last.routes
+        else:
+            route, routes = best_route(sample)
+        estimator, histories = route.estimator, dict(route.estimator.trained.histories)
+        if network is not None and (shaped or route.name != "values"):
+            shown = _shown(sample.data, blocks[0] if shaped else None)
+            estimator.trained = replace(estimator.trained, shown=shown)
+        if route.values.ndim == 2 and (network is not None or (thorough and classify)):
+            histories["correction"] = _correct(route, network)
         if not succeeded.all():
-            inputs = single(frame(parameters[order]), hardware)
+            inputs = single(estimator.trained.parameter_frame(parameters[order]), hardware)
             estimator.survival, histories["survival"] = _fit_survival(
                 inputs, single(succeeded[order], hardware), int((~held_out).sum()), rng
             )
     added = [part for part in ("correction", "survival") if getattr(estimator, part) is not None]
     return replace(
-        trained, parts=(*trained.parts, *added), weights=weights_of(estimator), histories=histories
+        estimator.trained,
+        parts=(*estimator.trained.parts, *added),
+        weights=weights_of(estimator),
+        histories=histories,
+        routes=routes,
+        shown=estimator.trained.shown if "correction" in added else None,
     )
 
 
-def _correct(
-    estimator: RatioEstimator,
-    parameters: Array,
-    data: Array,
-    held_out: int,
-    network: NetworkFactory | None,
-    rng: np.random.Generator,
-) -> Array:
-    """Train the classifier and give its history. It stays if the last `held_out` rows gain."""
-    training = len(data) - held_out
-    typical = np.median(estimator.log_density(data[:500], parameters[:500]))
-    estimator.lowest_marginal.fill_(typical - MARGINAL_DEPTH)
+def _shown(data: Array, columns: Array | None) -> Shown:
+    """Shaped data share one scale, as a convolution needs. Flat data have one for each column."""
+    if columns is not None:
+        return Shown(columns, np.array(data.mean()), np.array(data.std()))
+    varying = np.flatnonzero(np.ptp(data, axis=0) > 0)
+    return Shown(varying, data.mean(axis=0)[varying], data.std(axis=0)[varying])
+
+
+def _correct(route: Route, network: NetworkFactory | None) -> Array:
+    """Train the classifier and give its history. It stays if the held-out rows gain."""
+    from priorsmith.ratio.module import RatioModule
+
+    estimator, sample, kept = route.estimator, route.sample, slice(-MAX_CLASSIFIED, None)
+    sharpness, shown = float(estimator.sharpness), estimator.trained.shown
     module = RatioModule(estimator)
-    points = module.encode_parameters(double(parameters))
-    pairs = module.encode_data(double(data)) | points
-    squares = (pairs["encoded"] - points["prediction 0"]).square().sum(dim=1)
-    estimator.farthest.fill_(FARTHEST * squares.max())
-    correction = Correction(points["inputs"].shape[1], pairs["encoded"].shape[1], network)
-    estimator.correction = correction.to(points["inputs"].device)
-    correction.adapt(pairs["encoded"], points["prediction 0"])
-    rows = torch.arange(training, len(data))
+    points = module.encode_parameters(double(sample.parameters[kept]))
+    encoded = estimator.encode(sample.data[kept], route.values[kept])
+    pairs, centres = module.encoded_batch(encoded) | points, points["prediction 0"]
+    held_out = len(sample.data) - sample.training
+    training = len(encoded) - held_out
+    shape = shown.columns.shape if shown else ()
+    correction = Correction(points["inputs"].shape[1], centres.shape[1], network, shape)
+    estimator.correction = correction.to(centres.device)
+    correction.adapt(encoded[:, : centres.shape[1]], centres)
+    rows = torch.arange(training, len(encoded))
     contrasts = torch.cat([rows.roll(shift) for shift in range(HELD_OUT_CONTRASTS + 1)])
     checked = _take(pairs, rows), _take(points, contrasts)
 
@@ -126,31 +128,26 @@ def _correct(
 
     correction.eval()
     before = as_array(held_out_losses())
+    estimator.sharpness.fill_(1.0)
     trainer = Training(
         correction,
         batch_loss,
         lambda: held_out_losses().mean(),
         training,
-        rng,
+        sample.rng,
         learning_rate=0.004,
         resolution=1e-3,
         hope=3 if network is None else SETBACKS,
     ).run()
-    if not clearly_better(as_array(held_out_losses()), before):
+    if clearly_better(as_array(held_out_losses()), before):
+        route.temper()
+    else:
         estimator.correction = None
+        estimator.sharpness.fill_(sharpness)
     return trainer.history
 
 
-def _sharpness(estimator: RatioEstimator, parameters: Array, data: Array, rivals: Array) -> float:
-    """The power of r that best picks held-out `parameters` from `rivals`, if clearly below one."""
-    table = np.column_stack([estimator.for_data(data)(parameters), estimator.table(data, rivals)])
-    powers = 0.93 ** np.arange(24)
-    losses = -np.array([log_softmax(power * table, axis=1)[:, 0] for power in powers])
-    best = losses.mean(axis=1).argmin()
-    return float(powers[best]) if clearly_better(losses[best], losses[0], errors=1.5) else 1.0
-
-
-def _take(batch: Batch, rows: Tensor) -> Batch:
+def _take(batch: dict[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
     return {key: value[rows] for key, value in batch.items()}
 
 

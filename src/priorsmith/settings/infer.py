@@ -1,18 +1,27 @@
 """The `infer` section of a study."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from priorsmith.settings.base import Count, Number, Reference, Settings
+from priorsmith.settings.base import Count, Number, Reference
+from priorsmith.settings.report import ReportSettings
 
 MAX_SIMULATIONS = 2_000_000
 NoiseFamily = Literal[
-    "auto", "gaussian", "channels", "series", "counts", "covariance", "mixture", "experts"
+    "auto",
+    "gaussian",
+    "channels",
+    "series",
+    "counts",
+    "edges",
+    "covariance",
+    "mixture",
+    "experts",
 ]
 
 
-class InferSettings(Settings):
+class InferSettings(ReportSettings):
     """Nested-sampling neural ratio estimation."""
 
     simulations: Count = Field(
@@ -29,6 +38,12 @@ class InferSettings(Settings):
     )
     marginals: list[str | Annotated[list[str], Field(min_length=1)]] = Field(
         [], description="Parameters of interest, alone or in groups; the rest are nuisances"
+    )
+    rows: Literal["separate", "repeats"] | None = Field(
+        None, description="The observation's rows are `separate` data sets, or `repeats` at one θ"
+    )
+    blocks: list[Annotated[list[Count], Field(min_length=1)]] = Field(
+        [], description="The shapes of consecutive blocks of flat data, such as [[200], [32, 32]]"
     )
     noise: NoiseFamily = Field(
         "auto", description="The learnt noise's family; `auto` chooses on held-out simulations"
@@ -55,3 +70,19 @@ class InferSettings(Settings):
     existing: str | None = Field(
         None, description="Simulations drawn from the prior: a .npz with `theta` and `x`, or a CSV"
     )
+
+    @property
+    def one_posterior(self) -> bool:
+        """Whether the result is one joint posterior of all the parameters."""
+        return not self.marginals and self.rows != "separate"
+
+    @model_validator(mode="after")
+    def _reports_have_a_posterior(self) -> Self:
+        if (self.predict or self.derived) and not self.one_posterior:
+            key = "predict" if self.predict else "derived"
+            other = "marginals" if self.marginals else "rows: separate"
+            raise ValueError(
+                f"`{key}` needs one joint posterior of all the parameters, so it cannot go with "
+                f"`{other}`"
+            )
+        return self

@@ -95,15 +95,12 @@ class Study(Settings):
             raise ValueError("`fit` needs an `observation`")
         return self
 
-    @property
-    def _infers_jointly(self) -> bool:
-        return bool(self.infer and not self.infer.marginals)
-
     def reports(self, section: str) -> list[str]:
         """What is made of the posterior of `fit` or `infer`. A simulator predicts on request."""
         settings, kind = getattr(self, section), self.model.kind
-        whole = kind == "likelihood" and (section == "fit" or self._infers_jointly)
-        shown = kind == "likelihood"
+        if section == "infer" and not settings.one_posterior:
+            return []
+        whole, shown = kind == "likelihood", kind in ("likelihood", "simulator")
         wanted = {"predictions": whole or settings.predict, "derived": settings.derived}
         return [stage for stage, made in (wanted | {"bands_figure": shown}).items() if made]
 

@@ -6,6 +6,7 @@ from priorsmith.nsnre.problem import first_request
 from priorsmith.pipeline.extra import read_existing
 from priorsmith.pipeline.inference import inference_problem
 from priorsmith.pipeline.job import Job
+from priorsmith.pipeline.report import check_report
 
 
 def check(job: Job) -> None:
@@ -13,7 +14,10 @@ def check(job: Job) -> None:
     settings = problem.settings
     if settings.existing:
         with under("existing"):
-            read_existing(settings.existing, problem.space, len(problem.observation))
+            read_existing(settings.existing, problem.space, problem.observed.outputs)
+    check_report(job, "infer")
     request = first_request(problem.space, settings, job.seed)
-    problem.summarise(job.simulator().try_first_chunk(request.theta, request.seed))
+    first = job.simulator().try_first_chunk(request.theta, request.seed)
+    problem.observed.require_shape(job.simulator().shape or ())
+    problem.summarise(first)
     try_torch_settings(problem)
