@@ -8,7 +8,7 @@ from priorsmith.models.builtin import bernoulli
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.poisson import Poisson
-from priorsmith.models.symmetry import interchangeable, log_copies
+from priorsmith.models.symmetry import interchangeable
 from priorsmith.posterior.best_fit import best_fit
 from priorsmith.posterior.evidence import evidence
 from priorsmith.selection.candidate import Candidate
@@ -116,7 +116,6 @@ def test_interchangeable_decays_match_a_grid_over_their_rates():
     exact = np.log(integrate.trapezoid(integrate.trapezoid(density, rates), rates) / 5.9**2)
     assert_agrees(log_evidence(model, data), exact, 1e-3)
     assert [components.tolist() for components in interchangeable(model)] == [[[0, 1], [2, 3]]]
-    assert log_copies(model) == pytest.approx(np.log(2))
 
 
 def test_a_narrow_peak_beside_a_broad_one_is_not_lost():

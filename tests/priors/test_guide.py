@@ -86,5 +86,5 @@ def test_scores_of_a_model_that_takes_one_point():
 
 def test_a_solver_that_stops_early_is_named_with_its_point():
     model = ps.Model(lambda p: np.ones(1 + (p[0] < 0.5)), BOX, ps.Gaussian(1), vectorized=False)
-    with pytest.raises(ps.InputError, match=r"\[0\.75, 1\.0\]; expected \(2,\)"):
+    with pytest.raises(ps.InputError, match=r"rate=1\.0; expected \(2,\)"):
         model.predict(np.array([[0.25, 1], [0.75, 1]]))

@@ -11,8 +11,8 @@ from scipy import special, stats
 
 from priorsmith.information.mutual import mutual_information
 from priorsmith.models.builtin import bernoulli, exponentials
+from priorsmith.models.jacobian import log_jeffreys_density
 from priorsmith.models.noise.gaussian import Gaussian
-from priorsmith.priors.continuous.fisher import log_jeffreys_density
 from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, jeffreys_prior
 from priorsmith.priors.rivals import score_rivals
 

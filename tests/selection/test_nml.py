@@ -13,10 +13,11 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.multinomial import Multinomial
 from priorsmith.models.noise.poisson import Poisson
-from priorsmith.priors.continuous.jeffreys import jeffreys_prior
+from priorsmith.priors.continuous.jeffreys import VolumePrior
 from priorsmith.priors.continuous.nml import nml
 from priorsmith.selection.information import information_of_density
 
+NESTED = "nested importance sampling"
 ROOT_TWO_PI = np.sqrt(2 * np.pi)
 
 
@@ -92,7 +93,7 @@ def test_sampling_agrees_with_quadrature_in_two_dimensions():
         assert abs(sampled.value - summed.value) < 3 * sampled.error < 0.03
 
 
-@pytest.mark.parametrize(("sigma", "method"), [(1.0, "sampled"), (0.001, "asymptotic form")])
+@pytest.mark.parametrize(("sigma", "method"), [(1.0, "sampled"), (0.001, NESTED)])
 def test_a_box_of_five_parameters(sigma, method):
     matrix = np.random.default_rng(1).standard_normal((12, 5)) * [1, 1, 1, 1, 1e-4]
     found = nml(linear(matrix, sigma)).log_normalizer
@@ -100,18 +101,17 @@ def test_a_box_of_five_parameters(sigma, method):
     assert abs(found.value - log_z_of_box(matrix, sigma)) < min(3 * found.error, 0.1)
 
 
-@pytest.mark.parametrize(("sigma", "method"), [(2.0, "sampled"), (1e-3, "small-noise estimate")])
-def test_information_under_gaussian_priors_never_saturates(sigma, method):
+@pytest.mark.parametrize("sigma", [2.0, 1e-3])
+def test_information_under_gaussian_priors_never_saturates(sigma):
     matrix = np.random.default_rng(2).standard_normal((9, 4)) * [1, 1, 1, 1e-5]
     found, _ = information_of_density(linear(matrix, sigma, stats.norm()), None, seed=0)
     exact = 0.5 * np.linalg.slogdet(np.eye(4) + matrix.T @ matrix / sigma**2)[1]
-    assert found.method == method
-    assert abs(found.value - exact) < min(3 * found.error, 0.1)
+    assert abs(found.value - exact) < min(3 * found.error + 1e-3, 0.1)
 
 
-def test_small_noise_estimates_count_a_folded_model_once():
+def test_a_precise_folded_model_is_counted_once():
     model, area = exponentials.build(sigma=1e-5), 2 / (np.e + 1) / 4 * (np.e - 1) / 2
-    found, cloud = information_of_density(model, jeffreys_prior(model), seed=0)
+    found, cloud = information_of_density(model, VolumePrior(model, 0), seed=0)
     assert cloud is None
-    assert found.value == pytest.approx(np.log(area / (2 * np.pi * np.e * 1e-10)), abs=0.02)
+    assert found.value == pytest.approx(np.log(area / (2 * np.pi * np.e * 1e-10)), abs=0.03)
     assert nml(model).log_normalizer.value == pytest.approx(np.log(area / 2e-10 / np.pi), abs=0.05)

@@ -23,8 +23,11 @@ def bounded_step(
     """
     step = newton_step(matrix, gradient, held)
     for _ in range(passes):
-        if not (outside := (step < low) | (step > high)).any():
+        outside = (step < low) | (step > high)
+        if not len(rows := np.flatnonzero(outside.any(axis=1))):
             break
         held = held | outside
-        step = newton_step(matrix, gradient, held, step.clip(low, high))
+        step[rows] = newton_step(
+            matrix[rows], gradient[rows], held[rows], step.clip(low, high)[rows]
+        )
     return step.clip(low, high), held

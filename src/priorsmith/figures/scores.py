@@ -58,7 +58,6 @@ def _relative(selection: Selection, rows: list[Row], column: str) -> list[Estima
 
 
 def _draw_scores(axes: Axes, scores: list[Estimate], column: str, winners: list[bool]) -> None:
-    rough = False
     for i, (score, wins) in enumerate(zip(scores, winners, strict=True)):
         axes.axhline(i, color="0.92", linewidth=0.8, zorder=0)
         if not np.isfinite(score.value):
@@ -73,8 +72,6 @@ def _draw_scores(axes: Axes, scores: list[Estimate], column: str, winners: list[
                 transform=axes.get_yaxis_transform(),
             )
             continue
-        hollow = score.method.startswith(("small-noise", "asymptotic"))
-        rough |= hollow
         colour = COLOURS[5] if wins else COLOURS[0]
         axes.errorbar(
             score.value,
@@ -83,7 +80,6 @@ def _draw_scores(axes: Axes, scores: list[Estimate], column: str, winners: list[
             fmt=score.bound or "o",
             color=colour,
             markersize=5,
-            markerfacecolor="white" if hollow else colour,
         )
         label = f"{score.value:,.0f}" if abs(score.value) >= 100 else f"{score.value:.2f}"
         axes.annotate(
@@ -103,4 +99,4 @@ def _draw_scores(axes: Axes, scores: list[Estimate], column: str, winners: list[
         axes.locator_params(axis="x", nbins=4)
     axes.margins(x=0.2)
     title, label = _AXES[column]
-    axes.set(title=title, xlabel=label + "\n(hollow: small-noise estimate)" * rough)
+    axes.set(title=title, xlabel=label)

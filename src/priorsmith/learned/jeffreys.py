@@ -1,22 +1,19 @@
 """The Jeffreys prior of a learnt likelihood."""
 
 import numpy as np
-from scipy.special import ndtr, softmax
 
 from priorsmith.core.points import WeightedPoints
-from priorsmith.information.shared_draws import sobol_normals
+from priorsmith.core.seeds import generator
 from priorsmith.learned.pool import PoolNoise
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
-from priorsmith.priors.box import arcsine
-from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, log_box_density
+from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, VolumePrior
 
 _POINTS = 2048
-_FEWEST_EFFECTIVE = 30
 
 
 def learnt_jeffreys(model: Model, seed: int) -> WeightedPoints:
-    """Weighted draws from the arcsine law."""
+    """Weighted draws."""
     space, noise = model.space, model.noise
     if not space.bounded or space.discrete.any():
         raise NoJeffreysPriorError(
@@ -28,13 +25,11 @@ def learnt_jeffreys(model: Model, seed: int) -> WeightedPoints:
         model = Model(
             lambda theta: 2 * np.sqrt(noise.probabilities(natural(theta))), space, Gaussian(1.0)
         )
-    even = ndtr(sobol_normals(_POINTS, space.dimension, seed))
-    unit, log_volumes = arcsine(even.clip(1e-4, 1 - 1e-4))
-    log_weights = log_box_density(model, unit) + log_volumes
-    if np.isfinite(log_weights).any():
-        points = WeightedPoints(space.names, space.from_box(unit), softmax(log_weights))
-        if points.effective_sample_size >= _FEWEST_EFFECTIVE:
-            return points
-    raise NoJeffreysPriorError(
-        "the Jeffreys prior cannot be learnt, as the simulations do not tell the parameters apart"
-    )
+    try:
+        prior = VolumePrior(model, seed).points
+    except NoJeffreysPriorError as error:
+        raise NoJeffreysPriorError(
+            "the Jeffreys prior cannot be learnt: the simulations do not tell the parameters apart"
+        ) from error
+    points, counts = np.unique(prior.resample(_POINTS, generator(seed)), axis=0, return_counts=True)
+    return WeightedPoints(space.names, points, counts / _POINTS)

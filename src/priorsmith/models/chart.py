@@ -4,7 +4,9 @@ Lines across the box, along one parameter at a time, are bisected wherever the p
 A parameter whose effect is crowded into a small part of its range gets a `Warp`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
+from priorsmith.models.function import UserFunction
 from priorsmith.models.model import Model
 from priorsmith.models.warp import Warp
 
@@ -21,9 +24,13 @@ _BISECTIONS = 50
 _DECADES = 20  # below the far bound, in which a feature near zero is looked for
 _LANDMARKS = 16  # on each line
 _UNSEEN = 1e-6  # noise widths
-_TAIL = 1e-9  # of an unbounded distribution, that lies beyond the chart
+_TAIL = 6.0  # normal scores, at which an unbounded range ends
 
-_charts: WeakKeyDictionary[Model, "Chart"] = WeakKeyDictionary()
+# A parameter is crowded if this share of its effect comes at this many times the mean speed.
+_CROWDED, _UNEVEN = ((0.5, 10), (0.02, 300)), ((0.25, 3), (0.02, 100))
+_SCALE = 100  # the ratio of bounds from which a parameter may be a scale
+
+_charts: WeakKeyDictionary[Model, dict[bool, "Chart"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,45 +88,91 @@ class Chart:
 
     def straight(self, theta: Array) -> Array:
         """θ, or its logarithm where the range is log-uniform."""
-        return np.log(theta, out=np.array(theta, dtype=float), where=self.log_scaled)
+        values = np.array(theta, dtype=float)
+        values[..., self.log_scaled] = np.log(values[..., self.log_scaled])
+        return values
 
     def unstraight(self, values: Array) -> Array:
-        return np.exp(values, out=values.copy(), where=self.log_scaled).clip(self.lower, self.upper)
+        theta = values.copy()
+        theta[..., self.log_scaled] = np.exp(values[..., self.log_scaled])
+        return theta.clip(self.lower, self.upper)
 
 
-def chart_of(model: Model) -> Chart:
-    """The chart of a model's bounds, found once. An unbounded range ends far in its tails."""
-    if model not in _charts:
-        _charts[model] = find_chart(model, *_limits(model.space))
-    return _charts[model]
+class Reparameterised(Model):
+    """A model on the unit box, which `to_theta` maps onto its parameters. They keep their names."""
+
+    def __init__(self, model: Model, to_theta: Callable[[Array], Array]) -> None:
+        self.model, self.to_theta, given = model, to_theta, model.space
+        rule = (lambda unit: given.allowed(to_theta(unit))) if given.constraint else None
+        self.space = Space(dict.fromkeys(given.names, (0, 1)), constraint=rule)
+        self.function = UserFunction(self.predict)
+        self.noise, self.costly, self.layout = model.noise, model.costly, model.layout
+        self._outputs, self.may_fail = model.outputs, False
+
+    def _evaluate(self, theta: Array) -> tuple[Array, Array]:
+        return self.model._evaluate(self.to_theta(theta))
 
 
-def find_chart(model: Model, lower: Array, upper: Array) -> Chart:
+class Charted(Reparameterised):
+    def __init__(self, model: Model, chart: Chart) -> None:
+        super().__init__(model, chart.to_theta)
+        self.chart = chart
+
+
+@lru_cache(maxsize=4)
+def charted(model: Model, keen: bool = False) -> Model:
+    """`model` on its chart, or else itself if its own box will do."""
+    chart = chart_of(model, keen)
+    plain = not chart.warps and (chart.log_scaled == model.space.log_scaled).all()
+    return model if plain else Charted(model, chart)
+
+
+def uncharted(model: Model, points: Array) -> Array:
+    """Points of what `charted` returned, in the parameters of the model that it was given."""
+    if isinstance(model, Charted):
+        return model.model.working(model.chart.to_theta(points))
+    return model.working(points)
+
+
+def chart_of(model: Model, keen: bool = False) -> Chart:
+    """The chart of a model's bounds, found once. An unbounded range ends far in its tails.
+
+    A `keen` one also evens out mild crowding, and takes logarithms where bounds span decades.
+    """
+    found = _charts.setdefault(model, {})
+    if keen not in found:
+        found[keen] = find_chart(model, *_limits(model.space), keen)
+    return found[keen]
+
+
+def find_chart(model: Model, lower: Array, upper: Array, keen: bool = False) -> Chart:
     """A first look at every parameter, then two close ones at those that are crowded."""
     space, rng = model.space, generator(0, "chart")
-    log_scaled = space.log_scaled & (lower > 0)
+    log_scaled = (lower > 0) & (space.log_scaled | keen & (upper >= _SCALE * lower))
     chart = Chart(lower, upper, log_scaled, {}, np.empty((0, space.dimension)))
-    lines = 3 if model.costly or space.dimension * model.outputs > 20_000 else 8
+    lines = 3 if model.costly or space.dimension * model.outputs > 20_000 else 8 * (1 + keen)
     axes = np.flatnonzero(~space.discrete).tolist()
     for closely in (False, True, True):
         warps, landmarks, suspects = {}, [chart.landmarks], []
         for axis in axes:
             bases = chart.scatter(lines * (1 + closely), rng)
-            bases = np.where(space.discrete, space.sample(len(bases), rng), bases)
+            if space.discrete.any():
+                bases = np.where(space.discrete, space.sample(len(bases), rng), bases)
             scan = _Scan(model, chart, bases, axis, closely)
-            if scan.moves and scan.crowded:
+            marks = _UNEVEN if keen and not log_scaled[axis] else _CROWDED
+            if scan.moves and any(scan.share_above(speed) > share for share, speed in marks):
                 warps[axis] = Warp(*scan.profile())
                 landmarks.append(scan.landmarks())
             if axis in warps or not scan.moves:
                 suspects.append(axis)
         chart = replace(chart, warps=chart.warps | warps, landmarks=np.vstack(landmarks))
         # What looked even may have done so only while the crowded ones were out of action.
-        axes = axes if warps and not closely else suspects
+        axes = axes if warps and (keen or not closely) else suspects
     return chart
 
 
 def _limits(space: Space) -> tuple[Array, Array]:
-    low, high = space.from_unit(np.outer([_TAIL, 1 - _TAIL], np.ones(space.dimension)))
+    low, high = space.from_scores(np.outer([-_TAIL, _TAIL], np.ones(space.dimension)))
     return (
         np.where(np.isfinite(space.lower), space.lower, low),
         np.where(np.isfinite(space.upper), space.upper, high),
@@ -144,12 +197,10 @@ class _Scan:
         weights = np.log1p(self._totals) / (np.log1p(self._totals).sum() + 1e-300)
         self._shares = self.lengths * (weights / (self._totals + 1e-300))[self.lines]
 
-    @property
-    def crowded(self) -> bool:
-        """Whether half of the movement is ten times as fast as the mean, or some 300 times."""
+    def share_above(self, speed: float) -> float:
+        """Of the movement, that comes at `speed` times its line's mean or more."""
         widths = np.diff(self.ends)[:, 0] / (self._high - self._low)
-        fast, fastest = (self.lengths > s * widths * self._totals[self.lines] for s in (10, 300))
-        return bool(self._shares[fast].sum() > 0.5 or self._shares[fastest].sum() > 0.02)
+        return float(self._shares[self.lengths > speed * widths * self._totals[self.lines]].sum())
 
     def profile(self) -> tuple[Array, Array]:
         """Rising values of the parameter, and the share of all movement that lies below each."""

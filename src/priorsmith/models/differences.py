@@ -51,7 +51,7 @@ def forward_slopes(
     shortest = np.minimum(1e-10 * np.abs(points) + 1e-150, longest)
     steps = first_steps(points, 1e-6, lower, upper) if steps is None else steps
     steps = steps.clip(shortest, longest)
-    offsets = (points + np.where(points + steps > upper, -steps, steps)) - points
+    offsets = _forward(points, steps, upper)
     changes = function(np.arange(len(points)), shifted(points, offsets)) - values[:, None]
     for retry in range(_RETRIES + 1):
         sizes = np.sqrt(np.vecdot(changes, changes))
@@ -62,11 +62,38 @@ def forward_slopes(
         if not len(rows) or retry == _RETRIES:
             break
         here, step = points[rows, axes], wanted[rows, axes]
-        offset = (here + np.where(here + step > upper[axes], -step, step)) - here
+        offset = _forward(here, step, upper[axes])
         found = function(rows, moved_along(points[rows], axes, offset[:, None]))[:, 0]
         steps[rows, axes], offsets[rows, axes] = step, offset
         changes[rows, axes] = found - values[rows]
     return changes / offsets[:, :, None], wanted
+
+
+def secants(
+    function: Nearby, unit: Array, values: Array, steps: Array, change: float
+) -> tuple[Array, Array]:
+    """As `forward_slopes` on the unit box, with steps that move the function by about `change`.
+
+    Such a step sees past a fold or a flat stretch, where the derivative would say nothing.
+    """
+    steps, offsets = steps.copy(), _forward(unit, steps, 1.0)
+    changes = function(np.arange(len(unit)), shifted(unit, offsets)) - values[:, None]
+    for retry in range(_RETRIES + 1):
+        ratio = change / (np.sqrt(np.vecdot(changes, changes)) + 1e-300)
+        wanted = (steps * np.minimum(ratio, 1e4) ** np.where(ratio > 1, 0.5, 0.8)).clip(1e-14, 0.3)
+        rows, axes = np.nonzero((wanted < steps / 8) | (wanted > 5 * steps))
+        if not len(rows) or retry == _RETRIES:
+            break
+        steps[rows, axes] = wanted[rows, axes]
+        offsets[rows, axes] = _forward(unit[rows, axes], steps[rows, axes], 1.0)
+        found = function(rows, moved_along(unit[rows], axes, offsets[rows, axes, None]))[:, 0]
+        changes[rows, axes] = found - values[rows]
+    return changes / offsets[:, :, None], wanted
+
+
+def _forward(points: Array, steps: Array, upper: Array | float) -> Array:
+    """Offsets that rounding leaves exact, backward where there is no room."""
+    return (points + np.where(points + steps > upper, -steps, steps)) - points
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,8 @@
 A prediction function may carry its own derivatives as an attribute, `predict.jacobian`. That takes
 the same arguments and returns J (n, m, d). Where rounding would lose the determinant of J, it may
 return a pair instead: B (n, m, d) and log |det T| (n,), with J = B T. None asks for differences.
+It is used where the noise is Gaussian, of a known width.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,75 +12,68 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.models.differences import Stencil, first_steps, moved_along
 from priorsmith.models.model import Model
+from priorsmith.models.noise.gaussian import Gaussian
 
 _BEND = 4e-3  # a step, over the distance in which the slope changes by as much as itself
 _COSTLY_BEND = 3e-4  # for differences of second order only
 _ROUNDING = 1e-12  # of a slope: a step that leaves more than this grows
 _ACROSS = 0.2
 _RETRIES = 8
-_CHUNK = 500_000  # numbers in one batch of tangents
+_CHUNK = 100_000  # numbers in one batch of tangents
 
 
-@dataclass(frozen=True, eq=False)
-class Volume:
-    """½ log det of the Fisher information (n,), and about how far rounding may have moved it."""
+def fisher_tangents(model: Model, theta: Array, stride: float = 1.0) -> Array:
+    """(n, d, r) derivatives of the forecast in noise widths: T Tᵀ is the Fisher information.
 
-    log_density: Array
-    blur: Array
-
-
-def fisher_tangents(model: Model, theta: Array) -> Array:
-    """(n, d, r) derivatives of the forecast in noise widths: T Tᵀ is the Fisher information."""
-    return np.concatenate([_tangents(model, part)[0] for part in _blocks(model, theta)])
+    Another `stride` takes other steps, and so shows what is only the error of the differences.
+    """
+    return np.concatenate([_tangents(model, part, stride)[0] for part in _blocks(model, theta)])
 
 
 def fisher_roots(model: Model, theta: Array) -> Array:
     """R (n, min(d, r), d) with RᵀR the Fisher information, in little memory for long data."""
-    parts = (_tangents(model, part)[0] for part in _blocks(model, theta))
+    parts = (_tangents(model, part, 1.0)[0] for part in _blocks(model, theta))
     return np.concatenate([np.linalg.qr(part.mT, mode="r") for part in parts])
 
 
-def log_jeffreys_density(model: Model, theta: Array) -> Array:
+def log_jeffreys_density(model: Model, theta: Array, stride: float = 1.0) -> Array:
     """½ log det of the Fisher information, (n, d) -> (n,): Jeffreys' density, not normalised."""
-    return fisher_volume(model, theta).log_density
-
-
-def fisher_volume(model: Model, theta: Array) -> Volume:
-    parts = [_volume(model, part) for part in _blocks(model, theta)]
-    return Volume(*map(np.concatenate, zip(*parts, strict=True)))
+    return np.concatenate([_log_volume(model, part, stride) for part in _blocks(model, theta)])
 
 
 def _blocks(model: Model, theta: Array) -> list[Array]:
     return np.array_split(theta, min(-(-theta.size * model.outputs // _CHUNK), len(theta)))
 
 
-def _volume(model: Model, theta: Array) -> tuple[Array, Array]:
-    tangents, rounding, log_scale = _tangents(model, theta, factored=True)
+def _log_volume(model: Model, theta: Array, stride: float) -> Array:
+    tangents, log_scale = _tangents(model, theta, stride, factored=True)
     if theta.shape[1] > tangents.shape[2]:
-        return np.full(len(theta), -np.inf), np.zeros(len(theta))
+        return np.full(len(theta), -np.inf)
     # QR keeps the small directions that forming JᵀJ would round away.
     heights = np.abs(np.diagonal(np.linalg.qr(tangents.mT, mode="r"), axis1=1, axis2=2))
-    with np.errstate(divide="ignore", over="ignore"):
-        blur = (rounding / (heights + 1e-300)).max(axis=1)
-        return np.log(heights).sum(axis=1) + log_scale, blur
+    if log_scale is None:
+        heights[heights < 1e-14 * np.sqrt(np.vecdot(tangents, tangents))] = 0
+    with np.errstate(divide="ignore"):
+        return np.log(heights).sum(axis=1) + (0 if log_scale is None else log_scale)
 
 
-def _tangents(model: Model, theta: Array, factored: bool = False) -> tuple[Array, Array, Array]:
-    """Tangents (n, d, r), the rounding (n, d) in each, and log |det T| (n,) if `factored`."""
-    hook = getattr(model.function.function, "jacobian", None) if model.noise.normal else None
-    given = hook(theta.copy(), **model.function.args) if hook else None
+def _tangents(
+    model: Model, theta: Array, stride: float, factored: bool = False
+) -> tuple[Array, Array | None]:
+    """Tangents (n, d, r); and log |det T| (n,), if they may be `factored` and are."""
+    hook = getattr(model.function.function, "jacobian", None)
+    usable = hook and isinstance(model.noise, Gaussian) and model.noise.normal and not model.layout
+    given = hook(theta.copy(), **model.function.args) if hook and usable else None
     if given is None or (isinstance(given, tuple) and not factored):
-        return *_Differences(model, theta).tangents(), np.zeros(len(theta))
-    jacobian, log_scale = given if isinstance(given, tuple) else (given, np.zeros(len(theta)))
+        return _Differences(model, theta).tangents(stride), None
+    jacobian, log_scale = given if isinstance(given, tuple) else (given, None)
     expected = (len(theta), model.outputs, theta.shape[1])
     if np.shape(jacobian) != expected or not np.isfinite(jacobian).all():
         raise InputError(
             f"{model.function.name}.jacobian must return finite numbers of shape {expected}: "
             f"points, outputs, parameters. It returned shape {np.shape(jacobian)}"
         )
-    tangents = model.noise.embed(np.asarray(jacobian, dtype=float).mT)
-    rounding = 1e-16 * np.linalg.norm(tangents, axis=2) * (not isinstance(given, tuple))
-    return tangents, rounding, log_scale
+    return model.noise.embed(np.asarray(jacobian, dtype=float).mT), log_scale
 
 
 class _Differences:
@@ -101,14 +93,12 @@ class _Differences:
         self.origins, beside = model.noise.embed_near(self.forecasts, nudged).swapaxes(0, 1)
         self.rounding = 2e-8 * np.linalg.norm(beside - self.origins, axis=1)[self.rows] + 1e-300
 
-    def tangents(self) -> tuple[Array, Array]:
-        target = _COSTLY_BEND if self.model.costly else _BEND
-        steps, slopes = self._settled(target)
+    def tangents(self, stride: float) -> Array:
+        steps, slopes = self._settled(stride * (_COSTLY_BEND if self.model.costly else _BEND))
         if not self.model.costly:  # Richardson's extrapolation, with a stencil of the same form
             shorter = self._slopes(np.arange(len(steps)), steps, 0.5)[0]
             slopes = shorter + (shorter - slopes) / 3
-        shape = self.theta.shape
-        return slopes.reshape(*shape, -1), (self.rounding / steps).reshape(shape)
+        return slopes.reshape(*self.theta.shape, -1)
 
     def _settled(self, target: float) -> tuple[Array, Array]:
         """Steps, and slopes of second order. A step changes for as long as that helps."""
@@ -139,8 +129,10 @@ class _Differences:
             factor = np.where(
                 shrinks, target / bend, np.minimum(target / bend, 30 * noise / _ROUNDING)
             )
-            factor = factor.clip(1e-3, 1e3)
-            wanted = (tried * factor).clip(shortest[entries], longest[entries])
+            # A value that is all but zero says nothing of the parameter's scale.
+            least = np.where(grows & (noise > 1), 1e-12 * longest[entries].clip(max=1), 0)
+            wanted = np.maximum(tried * factor.clip(1e-3, 1e3), least)
+            wanted = wanted.clip(shortest[entries], longest[entries])
             again = (shrinks | grows) & (wanted != tried)
             entries, tried = entries[again], wanted[again]
             if not len(entries):

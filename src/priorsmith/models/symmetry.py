@@ -1,6 +1,5 @@
 """Interchangeable components of a model, such as the terms of a sum of decays."""
 
-import math
 from itertools import combinations, product
 
 import numpy as np
@@ -38,18 +37,6 @@ def interchangeable(model: Model, space: Space | None = None) -> list[Array]:
             sets.setdefault(one, [one]).append(other)
             taken |= {*one, *other}
     return [np.array(components) for components in sets.values()]
-
-
-def log_copies(model: Model) -> float:
-    """The log of how many points give each prediction, by trading components that matter."""
-    point, moved = model.space.sample(2, generator(0, "copies"))
-    total = 0.0
-    for components in interchangeable(model):
-        changed = point.copy()
-        changed[components] = moved[components]
-        if np.ptp(model.predict(np.array([point, changed])), axis=0).any():
-            total += math.lgamma(len(components) + 1)
-    return total
 
 
 def _swaps(dimension: int) -> list[Swap]:

@@ -10,7 +10,7 @@ _LEVELS = np.concatenate([_TAILS, np.linspace(0.03, 0.97, 33), 1 - _TAILS[::-1]]
 
 
 class Warp:
-    """Follows the cumulative `shares` at `values`, which rise from one end of the range to the other.
+    """Follows the cumulative `shares` at `values`, which rise from end to end of the range.
 
     The value is centre + scale × sinh(g), and the density of g is piecewise linear.
     """
@@ -25,7 +25,7 @@ class Warp:
         knots = np.union1d(np.interp(_LEVELS, shares, places), even)
         below = (1 - _SPARE) * np.interp(knots, places, shares)
         below += _SPARE * (knots - knots[0]) / (knots[-1] - knots[0])
-        before, after = np.clip(np.arange(len(knots)) + [[-1], [1]], 0, len(knots) - 1)
+        before, after = np.add.outer([-1, 1], range(len(knots))).clip(0, len(knots) - 1)
         density = (below[after] - below[before]) / (knots[after] - knots[before])
         masses = np.diff(knots) * (density[1:] + density[:-1]) / 2
         self._knots, self._density = knots, density / masses.sum()

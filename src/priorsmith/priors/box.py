@@ -3,13 +3,28 @@
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.models.differences import shifted
 from priorsmith.models.model import Model
 
+_PROBE = 1e-6  # of the box, to learn how fast the predictions move
 
-def predict_box(model: Model, unit: Array) -> Array:
-    """Predictions (..., m) at points (..., d) of the unit box."""
+
+def forecast_box(model: Model, unit: Array) -> Array:
+    """Forecasts (..., w) at points (..., d) of the unit box."""
     flat = unit.reshape(-1, unit.shape[-1])
-    return model.predict(model.space.from_box(flat)).reshape(*unit.shape[:-1], -1)
+    return model.forecast(model.space.from_box(flat)).reshape(*unit.shape[:-1], -1)
+
+
+def speeds(model: Model, unit: Array, forecasts: Array) -> Array:
+    """(n, d) noise widths that the `forecasts` at `unit` move, per unit of each coordinate."""
+    moved = forecast_box(model, shifted(unit, np.where(unit < 0.5, _PROBE, -_PROBE)))
+    return np.linalg.norm(changes(model, forecasts, moved), axis=2) / _PROBE
+
+
+def changes(model: Model, forecasts: Array, nearby: Array) -> Array:
+    """(n, s, r) the steps from (n, w) `forecasts` to (n, s, w) nearby ones, in noise widths."""
+    near = model.noise.embed_near
+    return near(forecasts, nearby) - near(forecasts, forecasts[:, None])
 
 
 def snapped(unit: Array) -> Array:

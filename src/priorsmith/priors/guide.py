@@ -1,8 +1,8 @@
 """A polynomial stand-in for a model that is computed one point at a time.
 
 Searches ask for hundreds of thousands of predictions, and only to find where to look. They run on
-the guide, and the model itself values what they find. Only the asymptotic form of NML, which is
-rough in any case, rests on the guide alone.
+the guide, and the model itself values what they find. Only priors given by draws, and NML
+at the same precision, rest on the guide alone.
 """
 
 from weakref import WeakKeyDictionary
@@ -13,8 +13,9 @@ from numpy.polynomial.chebyshev import chebvander
 from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
+from priorsmith.models.chart import Reparameterised, charted
 from priorsmith.models.model import Model
-from priorsmith.priors.box import predict_box, scattered
+from priorsmith.priors.box import changes, forecast_box, scattered
 
 _FIRST_NODES = 5  # along each axis
 _MOST_ON_AXIS = 257
@@ -28,30 +29,35 @@ _guides: WeakKeyDictionary[Model, Model | None] = WeakKeyDictionary()
 
 def guide(model: Model) -> Model:
     """`model` itself, unless it is costly and a polynomial on its box comes close everywhere."""
-    if model.costly and model not in _guides:
+    if model.costly and model not in _guides and not isinstance(model, Reparameterised):
         _guides[model] = _fitted(model)
     return _guides.get(model) or model
+
+
+def searchable(model: Model, keen: bool = False) -> Model:
+    """`model` on its chart. One that has a guide is smooth over its whole box, and needs none."""
+    return charted(model, keen) if guide(model) is model else model
 
 
 def _fitted(model: Model) -> Model | None:
     space, noise = model.space, model.noise
     most = min(_MOST_NODES, _MOST_NUMBERS // model.outputs)
+    if model.may_fail or model.computes:
+        return None
     if not space.bounded or space.discrete.any() or not 1 < _FIRST_NODES**space.dimension <= most:
         return None
     coefficients = _interpolate(model, most)
 
     def polynomial(theta: Array) -> Array:
-        return noise.clean(_evaluate(coefficients, space.to_box(theta)))
+        return noise.clean(_evaluate(coefficients, space.to_box(theta)))[:, : model.outputs]
 
     rng, d = generator(0, "guide"), space.dimension
     theta = space.from_box(np.vstack([scattered(_CHECKS, d, rng), rng.random((_CHECKS, d))]))
+    exact = model.forecast(theta)
     with np.errstate(all="ignore"):
-        errors = noise.embed(polynomial(theta)) - noise.embed(model.predict(theta))
-    if not np.linalg.norm(errors, axis=1).max() < _USEFUL:
-        return None
-    fitted = Model(polynomial, space, noise)
-    fitted.costly = True  # what is drawn from it is valued on `model`
-    return fitted
+        found = np.hstack([polynomial(theta), exact[:, model.outputs :]])
+        errors = np.linalg.norm(changes(model, exact, found[:, None]), axis=2)
+    return model.derived(polynomial, space, noise, model.layout) if errors.max() < _USEFUL else None
 
 
 def _interpolate(model: Model, most: int) -> Array:
@@ -83,7 +89,7 @@ def _nodes(count: int) -> Array:
 
 
 def _on_grid(model: Model, nodes: list[Array]) -> Array:
-    return predict_box(model, np.stack(np.meshgrid(*nodes, indexing="ij"), axis=-1))
+    return forecast_box(model, np.stack(np.meshgrid(*nodes, indexing="ij"), axis=-1))
 
 
 def _coefficients(values: Array) -> Array:
@@ -96,8 +102,9 @@ def _coefficients(values: Array) -> Array:
 def _tails(model: Model, values: Array, coefficients: Array) -> Array:
     """(d,) the largest term of each axis's last two orders, in noise widths."""
     rows = values.reshape(-1, values.shape[-1])
-    widths = np.ptp(model.noise.embed(rows), axis=0) / (np.ptp(rows, axis=0) + 1e-300)
-    sizes = np.linalg.norm(coefficients * widths, axis=-1)
+    spans = np.ptp(model.noise.embed(rows), axis=0)[: model.outputs]
+    widths = spans / (np.ptp(rows, axis=0)[: len(spans)] + 1e-300)
+    sizes = np.linalg.norm(coefficients[..., : len(spans)] * widths, axis=-1)
     return np.array([sizes.take([-2, -1], axis).max() for axis in range(sizes.ndim)])
 
 

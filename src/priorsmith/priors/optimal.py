@@ -22,7 +22,7 @@ from priorsmith.priors.atoms.grid import (
 )
 from priorsmith.priors.atoms.refine import NewtonSolver
 from priorsmith.priors.atoms.solution import Goal, Solution
-from priorsmith.priors.box import predict_box
+from priorsmith.priors.box import forecast_box
 from priorsmith.priors.effective import effective_model
 from priorsmith.priors.result import OptimalPrior, unreached
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, SUMMED_TOLERANCE, PriorSettings
@@ -52,7 +52,7 @@ def refine_atoms(
         solution, goal, method = _solve(model, grid, unit, weights, sampled, seed)
     unit = _onto_faces(model, solution.unit)
     order = np.lexsort(unit.round(9).T[::-1])
-    theta = model.space.from_box(unit[order])
+    theta = model.working(model.space.from_box(unit[order]))
     atoms = WeightedPoints(model.space.names, theta, solution.weights[order])
     converged = bool(solution.margin <= goal.tolerance)
     return OptimalPrior(
@@ -102,12 +102,12 @@ def _gathered(
 
 def _onto_faces(model: Model, unit: Array) -> Array:
     """Move each coordinate that makes no difference to the predictions onto a bound."""
-    unit, reference = unit.copy(), model.noise.embed(predict_box(model, unit))
+    unit, reference = unit.copy(), model.noise.embed(forecast_box(model, unit))
     for i in range(unit.shape[1]):
         for bound in (1.0, 0.0):
             trial = unit.copy()
             trial[:, i] = bound
-            moved = model.noise.embed(predict_box(model, trial)) - reference
+            moved = model.noise.embed(forecast_box(model, trial)) - reference
             unit[np.linalg.norm(moved, axis=1) < _UNSEEN, i] = bound
     return unit
 

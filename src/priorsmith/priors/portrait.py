@@ -8,7 +8,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.models.model import Model
-from priorsmith.priors.box import predict_box, scattered
+from priorsmith.priors.box import forecast_box, scattered
 
 _POINTS = 12_000
 
@@ -26,7 +26,7 @@ def portrait(model: Model, predictions: Array) -> Portrait:
     """One or two outputs are shown as they are, and more on the principal axes of the atoms."""
     rng, d = generator(0, "portrait"), model.space.dimension
     count = _POINTS if model.function.vectorized and model.outputs <= 300 else 500
-    region = predict_box(model, np.vstack([scattered(count, d, rng), rng.random((count, d))]))
+    region = forecast_box(model, np.vstack([scattered(count, d, rng), rng.random((count, d))]))
     if model.outputs <= 2:
         labels = ("prediction",) if model.outputs == 1 else ("prediction 1", "prediction 2")
         return Portrait(predictions, region, labels)

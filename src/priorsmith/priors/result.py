@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.results import Tabular, with_warnings
 
@@ -15,6 +16,9 @@ class OptimalPrior(Tabular):
 
     `standard_error` is that of the gap, and 0 without sampling. `method` names the evaluator.
     `predictions` (K, m) belong to the atoms, where the model has any. `details` join the summary.
+
+    Where atoms would be too many, `atoms` are weighted draws from the prior and `log_mass` is the
+    normaliser of its density. The error is then that of I, and the bound is an estimate.
     """
 
     atoms: WeightedPoints
@@ -29,6 +33,11 @@ class OptimalPrior(Tabular):
     predictions: Array | None = None
     warnings: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
+    log_mass: Estimate | None = None
+
+    @property
+    def representation(self) -> str:
+        return "atoms" if self.log_mass is None else "draws"
 
     @property
     def gap(self) -> float:
@@ -36,10 +45,11 @@ class OptimalPrior(Tabular):
 
     def __repr__(self) -> str:
         error = f" ± {self.standard_error:.1g}" if self.standard_error else ""
-        digits = 4 if self.standard_error else 7
+        digits = 2 if self.log_mass else 4 if self.standard_error else 7
         status = "converged" if self.converged else "not converged"
         headline = (
-            f"OptimalPrior({len(self.atoms)} atoms, I = {self.mutual_information:.{digits}f} nats "
+            f"OptimalPrior({len(self.atoms)} {self.representation}, "
+            f"I = {self.mutual_information:.{digits}f} nats "
             f"= {self.mutual_information / math.log(2):.3f} bits, gap {self.gap:.2g}{error}, "
             f"{status}, {self.method})"
         )
@@ -57,6 +67,7 @@ class OptimalPrior(Tabular):
             "standard_error": self.standard_error,
             "tolerance": self.tolerance,
             "converged": self.converged,
+            "representation": self.representation,
             "atoms": len(self.atoms),
             "evaluator": self.method,
             "steps": self.steps,

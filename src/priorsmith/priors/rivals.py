@@ -19,14 +19,23 @@ from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import cover
 from priorsmith.priors.atoms.grid import evaluator_for, require_solvable
 from priorsmith.priors.atoms.peaks import apart, climb, highest
-from priorsmith.priors.continuous.densities import Draws, NoLogNormalPriorError, named_density
-from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, box_rule
+from priorsmith.priors.box import arcsine, midpoints
+from priorsmith.priors.continuous.densities import (
+    Density,
+    Draws,
+    NoLogNormalPriorError,
+    named_density,
+)
+from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, node_counts
 from priorsmith.priors.continuous.nml import nml
-from priorsmith.priors.guide import guide
+from priorsmith.priors.draws.size import rough_capacity
+from priorsmith.priors.guide import guide, searchable
+from priorsmith.priors.precise_rivals import score_density, score_projected_nml
 from priorsmith.priors.scores import RivalScore, RivalScores
 from priorsmith.settings.prior import PriorSettings, Rival
 
 _DRAWS = 8192
+_MOST_LISTED = 8.0  # nats
 _MOST_TAILS = 8
 _CANDIDATES = 40
 _UNDERFLOW = 100.0  # nats: a lattice's tables do not reach so far into a tail
@@ -64,42 +73,51 @@ class _Prior:
 
 class _Scorer:
     def __init__(self, model: Model, settings: PriorSettings, seed: int) -> None:
-        self._model, self._settings, self._seed = model, settings, seed
-        self._probes = cover(guide(model), 0.5, 3000, generator(seed, "cover"))
-        self._evaluator = evaluator_for(model, self._probes, settings)
-        self._summed = isinstance(self._evaluator, SummedEvaluator)
+        self._given, self._settings, self._seed = model, settings, seed
+        self._model = model = searchable(model)
+        # Worst cases are looked for in the embedding, and lists of points carry little information.
+        self._listable = model.noise.flat and rough_capacity(model) < _MOST_LISTED
+        if self._listable:
+            self._probes = cover(guide(model), 0.5, 3000, generator(seed, "cover"))
+            self._evaluator = evaluator_for(model, self._probes, settings)
+            self._summed = isinstance(self._evaluator, SummedEvaluator)
 
     def score(self, name: str) -> RivalScore:
-        model, seed = self._model, child_seed(self._seed, name)
+        seed = child_seed(self._seed, name)
         if name == "projected_nml":
             return self._projected_nml(seed)
         try:
-            density = named_density(model, name, self._settings.lognormal)
+            density = named_density(self._given, name, self._settings.lognormal, seed)
         except (NoJeffreysPriorError, NoLogNormalPriorError) as error:
             return RivalScore(name, warnings=(str(error),))
-        if model.space.dimension <= 3 and self._summed:
-            unit, log_cells = box_rule(model)
+        found = self._by_points(name, density, seed) if self._listable else None
+        return found or score_density(name, density, seed)
+
+    def _by_points(self, name: str, density: Density, seed: int) -> RivalScore | None:
+        box = density.box
+        if box.space.dimension <= 3 and self._summed:
+            unit, log_cells = arcsine(midpoints(np.ceil(node_counts(box)).astype(int)))
             weights = softmax(log_cells + density.log_density(unit))
-            prior = _Prior(model.predict(density.to_theta(unit)), weights, np.log(len(unit) / 10))
+            prior = _Prior(box.forecast(unit), weights, np.log(len(unit) / 10))
             return self._scored(name, prior, density.warnings)
-        draws = Draws.of(model, density, _DRAWS, seed)
+        draws = Draws.of(density, _DRAWS, seed)
         prior, warnings = _Prior.drawn(*draws.weighted()), density.warnings
         if not self._reach_worst_case(draws, generator(seed, "tails")):
             warnings += ("its shortfall may be too high, as draws missed some of its worst cases",)
         return self._scored(name, prior, warnings, draws.weighted())
 
     def _projected_nml(self, seed: int) -> RivalScore:
-        many = self._model.space.dimension > 3
-        found = nml(self._model, seed=seed, method="sampled" if many else "auto")
-        if found.projection is None:
-            reason = "the data resolve too many points for NML to be projected"
-            return RivalScore("projected_nml", warnings=(reason,))
-        held = found.projection.weights > 1e-14
-        points = self._model.predict(found.projection.points[held]), found.projection.weights[held]
-        drawn = found.log_normalizer.method == "sampled"
-        return self._scored(
-            "projected_nml", _Prior.drawn(*points) if drawn else _Prior(*points), ()
-        )
+        model, score = self._given, None
+        method = "sampled" if model.space.dimension > 3 else "auto"
+        found = nml(model, seed=seed, method=method) if self._listable else None
+        if found and found.projection:
+            held = found.projection.weights > 1e-14
+            points = model.forecast(found.projection.points[held]), found.projection.weights[held]
+            drawn = found.log_normalizer.method == "sampled"
+            score = self._scored(
+                "projected_nml", _Prior.drawn(*points) if drawn else _Prior(*points), ()
+            )
+        return score or score_projected_nml(model, seed)
 
     def _reach_worst_case(self, draws: Draws, rng: np.random.Generator) -> bool:
         """Add tails until the worst case is one that enough draws are near."""
@@ -145,11 +163,12 @@ class _Scorer:
         prior: _Prior,
         warnings: tuple[str, ...],
         with_tails: tuple[Array, Array] | None = None,
-    ) -> RivalScore:
+    ) -> RivalScore | None:
+        """None if there are too few points to stand for the prior."""
         points, wanted = (prior.predictions, prior.weights), "auto" if self._summed else "sampled"
         found = mutual_information(self._model.noise, *points, seed=self._seed, evaluator=wanted)
         if found.value > prior.ceiling:
-            warnings += (f"its I is too low, as only {len(prior.weights):,} points stand for it",)
+            return None
         bound, bound_error = self._bound(*(with_tails or points))
         error, shortfall = (
             math.hypot(found.standard_error, prior.error),

@@ -16,7 +16,7 @@ from priorsmith.core.seeds import generator
 from priorsmith.models.likelihood import Fittable, Likelihood, refuse_likelihood
 from priorsmith.models.model import Model
 from priorsmith.nested.sampler import MAX_DIMENSION
-from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError
+from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, VolumePrior
 from priorsmith.priors.continuous.nml import nml
 from priorsmith.priors.optimal import solve_prior
 from priorsmith.priors.result import OptimalPrior
@@ -24,7 +24,6 @@ from priorsmith.selection.automatic import with_automatic
 from priorsmith.selection.candidate import Candidate, Restriction, Whole, naming
 from priorsmith.selection.information import (
     Cloud,
-    affordable_jeffreys,
     information_of_density,
     information_of_points,
 )
@@ -183,12 +182,11 @@ def _continuous(
     jeffreys = None
     if prior == "jeffreys":
         try:
-            jeffreys = affordable_jeffreys(model, seed=seed)
+            jeffreys = VolumePrior(model, seed)
         except NoJeffreysPriorError as error:
             missing = Estimate.missing(f"{error}; use `prior: given`")
             return replace(entry, information=missing, log_volume=missing), ()
-        volume = Estimate(jeffreys.log_normaliser, jeffreys.standard_error, jeffreys.method)
-        entry = replace(entry, log_volume=volume)
+        entry = replace(entry, log_volume=jeffreys.log_normaliser)
     information, cloud = information_of_density(model, jeffreys, seed)
     return replace(
         entry, information=information, cloud=cloud

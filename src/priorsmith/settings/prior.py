@@ -8,6 +8,7 @@ from priorsmith.settings.base import Count, Number, Positive, Settings
 
 SUMMED_TOLERANCE = 1e-6
 SAMPLED_TOLERANCE = 0.01
+DRAWN_TOLERANCE = 0.6
 CHANNEL_TOLERANCE = 1e-9
 
 Rival = Literal["jeffreys", "uniform", "lognormal", "given", "projected_nml"]
@@ -35,7 +36,10 @@ class PriorSettings(Settings):
     tolerance: Annotated[Positive, Field(ge=1e-12)] | None = Field(
         None,
         description="The gap to reach, in nats. Default: 1e-6 where integrals are sums or "
-        "quadratures, 0.01 where they are sampled, 1e-9 for a channel.",
+        "quadratures, 0.01 where they are sampled, 0.6 for a prior of draws, 1e-9 for a channel.",
+    )
+    representation: Literal["auto", "atoms", "draws"] = Field(
+        "auto", description="By default, draws take over where `max_atoms` would be too few."
     )
     evaluator: Literal["auto", "quadrature", "sampled"] = Field(
         "auto", description="How integrals over the data are done."

@@ -26,8 +26,8 @@ class MeanDecay:
             total += powers[column]
         return total / theta.shape[1]
 
-    def factored_jacobian(self, theta: Array, times: Array) -> tuple[Array, Array] | None:
-        """B (n, d, m) and log |det T| (n,), where the Jacobian is T B; for evenly spaced times.
+    def jacobian(self, theta: Array, times: Array) -> tuple[Array, Array] | None:
+        """B (n, m, d) and log |det T| (n,), where the Jacobian is B T; for evenly spaced times.
 
         The Jacobian is then a Vandermonde matrix in φ = θ^spacing. Divided differences take out
         the product of all φ_i - φ_j, which rounding would lose once d passes about 8.
@@ -46,7 +46,7 @@ class MeanDecay:
         lower, upper = np.triu_indices(d, 1)
         with np.errstate(divide="ignore"):
             log_gaps = np.log(phi[:, upper] - phi[:, lower]).sum(axis=1)
-        return basis.T * times / d, log_gaps + (times[0] - 1) * np.log(theta).sum(axis=1)
+        return (basis.T * times / d).mT, log_gaps + (times[0] - 1) * np.log(theta).sum(axis=1)
 
 
 mean_decay = MeanDecay()

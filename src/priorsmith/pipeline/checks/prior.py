@@ -7,7 +7,7 @@ from priorsmith.pipeline.checks.learned import check_prior
 from priorsmith.pipeline.job import Job
 from priorsmith.priors.atoms.grid import require_solvable
 from priorsmith.priors.atoms.regular_grid import require_regular_grid
-from priorsmith.priors.box import predict_box, scattered
+from priorsmith.priors.box import forecast_box, scattered
 from priorsmith.settings.prior import PriorSettings
 
 
@@ -21,7 +21,7 @@ def check(job: Job) -> None:
         model = job.model()
         require_solvable(model)
         # Atoms sit on the bounds, which is also where functions most often fail.
-        predictions = predict_box(
+        predictions = forecast_box(
             model, scattered(100, model.space.dimension, generator(0, "check"))
         )
         choose_evaluator(model.noise, predictions, settings.evaluator)

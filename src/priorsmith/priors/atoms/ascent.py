@@ -17,7 +17,7 @@ from priorsmith.priors.atoms.expansion import Expansion, expand
 from priorsmith.priors.atoms.merging import best_merges, close_pairs, merged
 from priorsmith.priors.atoms.peaks import apart, climb, highest, new_atoms
 from priorsmith.priors.atoms.solution import FLOPS_PER_STEP, AtomSolver, Solution
-from priorsmith.priors.box import predict_box
+from priorsmith.priors.box import forecast_box
 
 _FIRST_DRAWS = 128
 _SEARCH_DRAWS = 10  # over the tolerance
@@ -41,7 +41,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         resting = self._steps > 0  # atoms that a guide has placed may need no step
         with progress("moving atoms") as bar:
             while True:
-                most = self._evaluator.most_draws(predict_box(self._model, unit))
+                most = self._evaluator.most_draws(forecast_box(self._model, unit))
                 self._draws = min(self._draws, most)
                 unit, weights, marginal = self._round(unit, weights, self._draws == most, resting)
                 resting = False
@@ -84,7 +84,9 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         self, unit: Array, weights: Array, draws: int, seed: int, focus: Array | None = None
     ) -> SampledMarginal:
         self._spend(2 * draws, len(unit))
-        return self._evaluator.marginal(predict_box(self._model, unit), weights, draws, seed, focus)
+        return self._evaluator.marginal(
+            forecast_box(self._model, unit), weights, draws, seed, focus
+        )
 
     def _expand(self, marginal: SampledMarginal, unit: Array) -> Expansion:
         """Until they stall, steps take the guide's slopes, which no solver's rounding roughens."""
@@ -119,7 +121,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         target = atoms.ascent(self._stride, _CAUTION)[0]
         for _ in range(4):
             line = atoms.predictions + np.einsum("nd,ndm->nm", target - atoms.unit, atoms.jacobian)
-            bent = noise.embed(predict_box(self._sloped, target)) - noise.embed(noise.clean(line))
+            bent = noise.embed(forecast_box(self._sloped, target)) - noise.embed(noise.clean(line))
             far = np.linalg.norm(bent, axis=1) > self._stride / 2
             if not far.any():
                 break
@@ -129,7 +131,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
     def _merged(
         self, marginal: SampledMarginal, unit: Array, weights: Array
     ) -> tuple[Array, Array]:
-        pairs = close_pairs(self._model, predict_box(self._model, unit), 0.8 * self._scale)
+        pairs = close_pairs(self._model, forecast_box(self._model, unit), 0.8 * self._scale)
         if len(pairs):
             places, gains = best_merges(self._model, marginal, unit, weights, pairs)
             good = gains / weights[pairs].sum(axis=1) > -self._goal.tolerance / 100
@@ -170,7 +172,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
 
     def _measure(self, unit: Array, weights: Array, peaks: Expansion) -> Solution:
         """I and the highest f_KL, from independent sets of draws that nothing was fitted to."""
-        atoms, embed = predict_box(self._model, unit), self._model.noise.embed
+        atoms, embed = forecast_box(self._model, unit), self._model.noise.embed
         points = np.vstack([atoms, peaks.predictions])
         remote = cdist(embed(peaks.predictions), embed(atoms)).min(axis=1) > 2
         focus = np.vstack([atoms, peaks.predictions[remote][:50]]) if remote.any() else None

@@ -8,8 +8,7 @@ from scipy.spatial import KDTree
 from priorsmith.core.arrays import Array
 from priorsmith.information.geometry import Frame, principal_frame
 from priorsmith.models.model import Model
-from priorsmith.priors.atoms.stencil import speeds
-from priorsmith.priors.box import predict_box, scattered
+from priorsmith.priors.box import forecast_box, scattered, speeds
 
 _FIRST_DRAWS = 2000
 _CHILDREN = 6
@@ -32,7 +31,7 @@ def mutated(
     """`copies` of each point, moved some `reach` noise widths, or with one coordinate reset."""
     d = unit.shape[1]
     scale = np.repeat(
-        reach / (speeds(model, unit, predict_box(model, unit)) + reach), copies, axis=0
+        reach / (speeds(model, unit, forecast_box(model, unit)) + reach), copies, axis=0
     )
     children = np.repeat(unit, copies, axis=0)
     count, rows = len(children), np.arange(len(children))
@@ -77,7 +76,7 @@ def cover(model: Model, radius: float, most: int, rng: np.random.Generator) -> C
     The radius shrinks for a model that would get few points, and grows to stay within `most`.
     """
     unit = scattered(_FIRST_DRAWS, model.space.dimension, rng)
-    predictions = predict_box(model, unit)
+    predictions = forecast_box(model, unit)
     frame = tree_frame(model, predictions)
 
     def place(unit: Array, predictions: Array) -> Array:
@@ -91,7 +90,7 @@ def cover(model: Model, radius: float, most: int, rng: np.random.Generator) -> C
     for _ in range(_MOST_GENERATIONS):
         children = mutated(model, parents[:most], _CHILDREN, radius, rng)
         children = children[faces_first(children)]
-        found = predict_box(model, children)
+        found = forecast_box(model, children)
         points, tree = place(children, found), KDTree(place(unit, predictions))
         new = np.flatnonzero(tree.query(points, distance_upper_bound=2 * radius)[0] > radius)
         new = new[thinned(points[new], radius)]

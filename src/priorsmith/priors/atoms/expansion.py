@@ -6,11 +6,12 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
+from priorsmith.models.differences import Stencil
 from priorsmith.models.model import Model
-from priorsmith.priors.atoms.stencil import Stencil
-from priorsmith.priors.box import predict_box, snapped
+from priorsmith.priors.box import changes, forecast_box, snapped, speeds
 
 _MOST_COUPLED = 10
+_STEP, _WIDEST = 2e-3, 2e-4  # of a finite difference: in noise widths, and at most of the box
 _PEAK_CURVATURE = 0.3  # of f_KL per squared noise width, assumed where only slopes are known
 _CHUNK = 4_000_000  # numbers in one batch of stencils
 
@@ -80,32 +81,34 @@ def expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
 
 
 def _expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
-    stencil, d = Stencil.at(model, unit), unit.shape[1]
+    predictions, d = forecast_box(model, unit), unit.shape[1]
+    steps = (_STEP / (speeds(model, unit, predictions) + _STEP / _WIDEST)).clip(min=1e-12)
+    stencil = Stencil.within(steps, unit, np.zeros(d), np.ones(d))
     i, j = _coupled_pairs(unit)
     row, pair = np.ogrid[: len(unit), : i.shape[1]]
-    nearby = stencil.nearby
+    nearby = forecast_box(model, stencil.around(unit))
+    jacobian = stencil.slope(nearby - predictions[:, None])
+    tangents = stencil.slope(changes(model, predictions, nearby))
     if i.size:
         corners = np.repeat(unit[:, None], i.shape[1], axis=1)
         corners[row, pair, i] += stencil.first[row, i]
         corners[row, pair, j] += stencil.first[row, j]
-        nearby = np.concatenate([nearby, predict_box(model, corners)], axis=1)
-    value, changes = marginal.around(stencil.predictions, nearby)
-    along, across = changes[:, : 2 * d], changes[:, 2 * d :]
+        nearby = np.concatenate([nearby, forecast_box(model, corners)], axis=1)
+    value, rises = marginal.around(predictions, nearby)
+    along, across = rises[:, : 2 * d], rises[:, 2 * d :]
     gradient, hessian = stencil.slope(along), stencil.bend(along)[:, None] * np.eye(d)
     area = stencil.first[row, i] * stencil.first[row, j]
     hessian[row, i, j] = hessian[row, j, i] = (across - along[row, i] - along[row, j]) / area
 
-    embed = model.noise.embed
-    tangents = stencil.slope(embed(stencil.nearby) - embed(stencil.predictions)[:, None])
     fisher = tangents @ tangents.mT
     pinned = ((unit == 0) & (gradient <= 0)) | ((unit == 1) & (gradient >= 0))
-    free = ~pinned & (stencil.jacobian != 0).any(axis=2)
+    free = ~pinned & (jacobian != 0).any(axis=2)
     # Fisher's metric is singular on folds and for redundant parameters, so it gets a floor.
     metric = _masked(fisher * (1 + 1e-6 * np.eye(d)) + 0.1 * np.eye(d), free)
     stiffness, convexity = _absolute(-_masked(-hessian, free), metric)
     if marginal.linearised:  # then the Hessian holds only the bending of the predictions
         stiffness = _masked(stiffness + _PEAK_CURVATURE * fisher, free)
-    place = (unit, stencil.predictions, stencil.jacobian)
+    place = (unit, predictions, jacobian)
     return Expansion(*place, value, gradient * free, free, hessian, convexity, stiffness, metric)
 
 

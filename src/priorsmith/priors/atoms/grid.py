@@ -16,7 +16,7 @@ from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover, cover, faces_first, thinned, tree_frame
 from priorsmith.priors.atoms.regular_grid import regular_grid
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
-from priorsmith.priors.box import predict_box
+from priorsmith.priors.box import forecast_box
 from priorsmith.priors.guide import guide
 from priorsmith.settings.prior import PriorSettings
 
@@ -66,7 +66,7 @@ def make_grid(model: Model, settings: PriorSettings, seed: int) -> Grid:
         summed = isinstance(evaluator_for(model, probes, settings), SummedEvaluator)
         radius = (2 if summed else 3) * min(probes.radius, _PROBE_RADIUS)
         unit = probes.unit[order[spaced(model, probes.predictions[order], radius, settings)]]
-    return Grid(unit, predict_box(model, unit), probes, time.perf_counter() - start)
+    return Grid(unit, forecast_box(model, unit), probes, time.perf_counter() - start)
 
 
 def spaced(model: Model, predictions: Array, radius: float, settings: PriorSettings) -> Array:

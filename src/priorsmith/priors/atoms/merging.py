@@ -7,7 +7,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import tree_frame
-from priorsmith.priors.box import predict_box
+from priorsmith.priors.box import forecast_box
 
 
 def close_pairs(model: Model, predictions: Array, radius: float) -> Array:
@@ -36,7 +36,7 @@ def best_merges(
     shares = weights[pairs] / total[:, None]
     centre = unit[pairs[:, 0]] + shares[:, 1:] * (unit[pairs[:, 1]] - unit[pairs[:, 0]])
     choices = np.concatenate([unit[pairs], centre[:, None]], axis=1)
-    predictions = predict_box(model, choices)
+    predictions = forecast_box(model, choices)
     values = marginal.divergence(predictions.reshape(3 * len(pairs), -1)).reshape(-1, 3)
     embedded = model.noise.embed(predictions)
     mean = np.einsum("pk,pkm->pm", shares, embedded[:, :2])

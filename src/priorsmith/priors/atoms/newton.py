@@ -14,7 +14,7 @@ from priorsmith.information.banded import Step
 from priorsmith.information.evaluator import SummedEvaluator, SummedMarginal
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.expansion import Expansion, expand
-from priorsmith.priors.box import predict_box, snapped
+from priorsmith.priors.box import forecast_box, snapped
 
 ROUNDING = 3e-14  # of I
 _TANGENT = 1e-4  # noise widths: the finite difference of p(x | θ) in the Gram matrix
@@ -35,7 +35,7 @@ class State:
     @classmethod
     def at(cls, model: Model, evaluator: SummedEvaluator, unit: Array, weights: Array) -> "State":
         weights = weights / weights.sum()
-        marginal = evaluator.marginal(predict_box(model, unit), weights)
+        marginal = evaluator.marginal(forecast_box(model, unit), weights)
         return cls(weights, expand(model, marginal, unit), marginal)
 
     def __getitem__(self, rows: Array) -> "State":
@@ -47,7 +47,7 @@ class State:
 
     def local_gap(self, model: Model) -> float:
         """How far f_KL rises above I at the atoms, and one Newton step from each."""
-        beside = self.marginal.divergence(predict_box(model, self.atoms.ascent(0.3)[0]))
+        beside = self.marginal.divergence(forecast_box(model, self.atoms.ascent(0.3)[0]))
         return float(max(beside.max(), self.atoms.value.max()) - self.information)
 
 
@@ -139,7 +139,7 @@ def _deficits(model: Model, state: State, unit: Array) -> Array:
     """How far f_KL at the moved atoms falls short of its quadratic model, as it does at a kink."""
     atoms, step = state.atoms, unit - state.atoms.unit
     rise = np.vecdot(step, atoms.gradient + np.einsum("nij,nj->ni", atoms.hessian, step) / 2)
-    return atoms.value + rise - state.marginal.divergence(predict_box(model, unit))
+    return atoms.value + rise - state.marginal.divergence(forecast_box(model, unit))
 
 
 def _corrected(

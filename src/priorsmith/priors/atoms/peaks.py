@@ -9,7 +9,7 @@ from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover, mutated, thinned, tree_frame
 from priorsmith.priors.atoms.expansion import Expansion, expand, joined
-from priorsmith.priors.box import predict_box, scattered, snapped
+from priorsmith.priors.box import forecast_box, scattered, snapped
 
 _FIRST_RADIUS = 0.7  # noise widths
 _SHEETS = 4  # parts of each parameter's range
@@ -106,8 +106,11 @@ def _fresh_points(model: Model, peaks: Array, rng: np.random.Generator) -> Array
     """
     noise, space, count = model.noise, model.space, 200 * min(model.space.dimension, 4)
     unit = scattered(5 * count, space.dimension, rng)
-    data = noise.sample(predict_box(model, peaks)[rng.integers(len(peaks), size=count)], rng)
-    choices, predictions = rng.integers(len(unit), size=(_CHOICES, count)), predict_box(model, unit)
+    data = noise.sample(forecast_box(model, peaks)[rng.integers(len(peaks), size=count)], rng)
+    choices, predictions = (
+        rng.integers(len(unit), size=(_CHOICES, count)),
+        forecast_box(model, unit),
+    )
     best = np.argmax([noise.log_likelihood(data, predictions[rows]) for rows in choices], axis=0)
     starts = space.from_box(unit[choices[best, np.arange(count)]])
     fits = local_fits(model, data, starts, tolerance=1e-3, iterations=10)[0]
@@ -121,7 +124,7 @@ def apart(model: Model, predictions: Array, radius: float) -> Array:
 
 def highest(model: Model, marginal: Marginal, unit: Array, radius: float) -> Array:
     """Points in falling order of f_KL, less those within `radius` of a higher one."""
-    predictions = predict_box(model, unit)
+    predictions = forecast_box(model, unit)
     order = np.argsort(-marginal.divergence(predictions), kind="stable")
     return unit[order[apart(model, predictions[order], radius)]]
 

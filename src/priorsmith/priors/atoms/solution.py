@@ -12,7 +12,7 @@ from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover
 from priorsmith.priors.atoms.expansion import Expansion
 from priorsmith.priors.atoms.peaks import apart, climb, wide_search
-from priorsmith.priors.box import predict_box
+from priorsmith.priors.box import forecast_box
 from priorsmith.priors.guide import guide
 
 Evaluator = TypeVar("Evaluator")
@@ -91,5 +91,5 @@ class AtomSolver(ABC, Generic[Evaluator]):
         """An expansion of the guide, with the predictions and f_KL of the model itself."""
         if self._guide is self._model:
             return points
-        predictions = predict_box(self._model, points.unit)
+        predictions = forecast_box(self._model, points.unit)
         return replace(points, predictions=predictions, value=marginal.divergence(predictions))

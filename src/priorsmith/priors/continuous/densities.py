@@ -1,17 +1,18 @@
 """Continuous priors as weighted points, with extra points in a far tail where one is needed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, softmax
+from scipy.special import logsumexp, softmax
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
-from priorsmith.information.shared_draws import sobol_normals
+from priorsmith.core.seeds import generator
+from priorsmith.information.continuous.prior import ScoredPrior
+from priorsmith.models.chart import Reparameterised
 from priorsmith.models.model import Model
-from priorsmith.priors.continuous.jeffreys import jeffreys_draws, log_box_density, require_jeffreys
-from priorsmith.priors.continuous.tempering import LogDensity, Stage, temper
+from priorsmith.priors.continuous.jeffreys import VolumePrior
+from priorsmith.priors.continuous.tempering import Stage, temper
 from priorsmith.settings.prior import LogNormalSettings
 
 _TAIL_PARTICLES, _KEPT_PER_STAGE = 240, 60
@@ -21,28 +22,36 @@ class NoLogNormalPriorError(InputError):
     """A parameter can be negative."""
 
 
-def _flat(unit: Array) -> Array:
-    return np.zeros(len(unit))
-
-
 @dataclass(frozen=True, eq=False)
 class Density:
-    """The law of `to_theta(u)`, where u has `log_density` on the unit box."""
+    """The law of the parameters of `box`: even where they are allowed, or else `volume`'s."""
 
-    to_theta: Callable[[Array], Array]
-    log_density: LogDensity = _flat
-    warnings: tuple[str, ...] = ()
+    box: Reparameterised
+    volume: VolumePrior | None = None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.volume.warnings if self.volume else ()
+
+    def log_density(self, unit: Array) -> Array:
+        if self.volume:
+            return self.volume.log_density(unit)
+        return np.where(self.box.space.allowed(unit), 0, -np.inf)
+
+    def scored(self) -> ScoredPrior:
+        return self.volume.scored() if self.volume else ScoredPrior(self.box.space)
 
 
-def named_density(model: Model, name: str, lognormal: LogNormalSettings) -> Density:
+def named_density(model: Model, name: str, lognormal: LogNormalSettings, seed: int) -> Density:
     """Raises NoJeffreysPriorError or NoLogNormalPriorError if the model has no such prior."""
     space = model.space
     if name == "jeffreys":
-        return Density(space.from_box, lambda u: log_box_density(model, u), require_jeffreys(model))
+        volume = VolumePrior(model, seed)
+        return Density(volume.box, volume)
     if name == "given":
-        return Density(space.from_unit)
+        return Density(Reparameterised(model, space.from_unit))
     if name == "uniform":
-        return Density(lambda unit: space.lower * (1 - unit) + space.upper * unit)
+        return Density(Reparameterised(model, lambda u: space.lower * (1 - u) + space.upper * u))
     if (space.lower < 0).any():
         negative = space.names[int(space.lower.argmin())]
         raise NoLogNormalPriorError(
@@ -57,7 +66,7 @@ def named_density(model: Model, name: str, lognormal: LogNormalSettings) -> Dens
         logs = lognormal.mean + lognormal.sigma * truncnorm.ppf(unit, low, high)
         return np.exp(logs).clip(space.lower, space.upper)
 
-    return Density(to_theta)
+    return Density(Reparameterised(model, to_theta))
 
 
 @dataclass(eq=False)
@@ -68,25 +77,25 @@ class Draws:
     where the prior's own draws would never go.
     """
 
-    model: Model
     density: Density
     unit: Array
     targets: list[Array] = field(default_factory=list)
     _paths: list[list[Stage]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, model: Model, density: Density, count: int, seed: int) -> "Draws":
-        if density.log_density is not _flat:
-            return cls(model, density, jeffreys_draws(model, seed)[0])
-        return cls(model, density, ndtr(sobol_normals(count, model.space.dimension, seed)))
+    def of(cls, density: Density, count: int, seed: int) -> "Draws":
+        prior = density.scored()
+        count = 2 ** int(np.log2(min(2 * prior.size, count)))
+        return cls(density, prior.theta(prior.draw(count, generator(seed, "draws"))))
 
     def reach(self, target: Array, rng: np.random.Generator) -> None:
         """Add a path to the embedded prediction `target` (m,)."""
+        box = self.density.box
 
         def log_tilt(unit: Array) -> Array:
-            return _closeness(self.model.noise.embed(self._predict(unit)), target)
+            return _closeness(box.noise.embed(box.forecast(unit)), target)
 
-        start = rng.permutation(self.unit)[:_TAIL_PARTICLES]
+        start = np.resize(rng.permutation(self.unit), (_TAIL_PARTICLES, self.unit.shape[1]))
         moves = 8 + self.unit.shape[1] // 2
         self._paths.append(list(temper(self.density.log_density, log_tilt, start, moves, rng)))
         self.targets.append(target)
@@ -95,16 +104,13 @@ class Draws:
         """Predictions (K, m) and their weights."""
         every = _TAIL_PARTICLES // _KEPT_PER_STAGE
         extra = [stage.unit[::every] for path in self._paths for stage in path]
-        predictions = self._predict(np.vstack([self.unit, *extra]))
-        embedded = self.model.noise.embed(predictions)
+        predictions = self.density.box.forecast(np.vstack([self.unit, *extra]))
+        embedded = self.density.box.noise.embed(predictions)
         log_counts = [np.full(len(predictions), np.log(len(self.unit)))]
         for target, path in zip(self.targets, self._paths, strict=True):
             tilt = _closeness(embedded, target)
             log_counts += [np.log(_KEPT_PER_STAGE) + s.power * tilt - s.log_mass for s in path]
         return predictions, softmax(-logsumexp(log_counts, axis=0))
-
-    def _predict(self, unit: Array) -> Array:
-        return self.model.predict(self.density.to_theta(unit))
 
 
 def _closeness(embedded: Array, target: Array) -> Array:

@@ -1,24 +1,31 @@
 """The Jeffreys prior: uniform in the volume that Fisher's metric gives to the predictions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
+from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
-from priorsmith.information.mutual import standard_error
+from priorsmith.information.continuous.prior import DensityPrior
+from priorsmith.models.chart import Chart, Charted, chart_of, find_chart
+from priorsmith.models.jacobian import fisher_roots, log_jeffreys_density
 from priorsmith.models.model import Model
-from priorsmith.priors.box import arcsine, midpoints
-from priorsmith.priors.continuous.fisher import fisher_tangents, log_jeffreys_density, spread
-from priorsmith.priors.continuous.tempering import temper
+from priorsmith.models.redundancy import redundancy, vanishing_noise
+from priorsmith.priors.box import arcsine
+from priorsmith.priors.continuous.integration import Integral, by_draws, on_grid
+from priorsmith.priors.continuous.support import affordable
 
 MOST_GRID_POINTS = 120_000
 _FEWEST_NODES = (400, 160, 36)  # along each axis, for one, two and three parameters
-_RUNS, _PARTICLES = 4, 500
+_DRAWS = 4096
+_TOLERANCE, _COSTLY_TOLERANCE = 0.005, 0.05  # of the log normaliser
+_FAR = 1e6  # interquartile ranges, at which an unbounded range ends
+_OTHER_STRIDE = 0.43
 
 
 class NoJeffreysPriorError(InputError):
@@ -27,7 +34,7 @@ class NoJeffreysPriorError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class JeffreysPrior:
-    """`log_normaliser` is the log of ∫ √det g dθ, with `standard_error` 0 on a grid."""
+    """`log_normaliser` is the log of ∫ √det g dθ."""
 
     points: WeightedPoints
     log_normaliser: float
@@ -36,125 +43,169 @@ class JeffreysPrior:
     warnings: tuple[str, ...]
 
 
-def jeffreys_prior(model: Model, *, seed: int = 0) -> JeffreysPrior:
-    """On a grid for up to three parameters, else by draws. Raises NoJeffreysPriorError."""
-    warnings = require_jeffreys(model)
-    space = model.space
-    if space.dimension > len(_FEWEST_NODES):
-        unit, log_masses = jeffreys_draws(model, seed)
-        weights = np.full(len(unit), 1 / len(unit))
-        points = WeightedPoints(space.names, open_chart(space, unit)[0], weights)
-        log_mass = float(logsumexp(log_masses) - np.log(_RUNS))
-        return JeffreysPrior(
-            points, log_mass, float(standard_error(log_masses)), "sampled", warnings
-        )
-    unit, log_cells = box_rule(model)
-    log_weights = log_cells + log_box_density(model, unit)
-    points = WeightedPoints(space.names, open_chart(space, unit)[0], softmax(log_weights))
-    return JeffreysPrior(points, float(logsumexp(log_weights)), 0.0, "quadrature", warnings)
+class VolumePrior:
+    """The density √det(g + `floor`) on the unit box of `box`, a model's chart.
 
-
-def require_jeffreys(model: Model) -> tuple[str, ...]:
-    """Raise NoJeffreysPriorError with the reason if there is no such prior, else give warnings.
-
-    A volume that is only rounding error changes with the step of the finite differences.
+    With no floor it is Jeffreys', and raises NoJeffreysPriorError if there is none. A floor stands
+    for the faces of directions that the noise hides.
     """
+
+    def __init__(self, model: Model, seed: int, floor: float = 0.0) -> None:
+        self.model, self._seed, self._floor = model, seed, floor
+        if not floor:
+            _require_finite(model)
+        self.box = Charted(model, _whole_chart(model))
+        if not floor:
+            self._require_volume()
+
+    def log_density(self, unit: Array, stride: float = 1.0) -> Array:
+        """(n, d) -> (n,), not normalised."""
+        values, allowed = np.full(len(unit), -np.inf), self.box.space.allowed(unit)
+        if not allowed.any():
+            return values
+        chart = self.box.chart
+        theta, log_slopes = chart.to_theta(unit[allowed]), chart.log_slopes(unit[allowed])
+        if self._floor:
+            roots = fisher_roots(self.model, theta) * np.exp(log_slopes)[:, None]
+            squares = np.linalg.svd(roots, compute_uv=False) ** 2
+            hidden = unit.shape[1] - squares.shape[1]
+            values[allowed] = (
+                np.log(squares + self._floor).sum(1) + hidden * np.log(self._floor)
+            ) / 2
+        else:
+            values[allowed] = log_jeffreys_density(self.model, theta, stride) + log_slopes.sum(1)
+        return values
+
+    @cached_property
+    def integral(self) -> Integral:
+        model, d = self.model, self.model.space.dimension
+        dear = affordable(model, 4) <= 1
+        tolerance = _COSTLY_TOLERANCE if dear else _TOLERANCE * (1 + bool(self._floor))
+        cheap = (model.outputs <= 10_000, not dear and model.outputs <= 12, model.outputs <= 3)
+        if d <= len(cheap) and cheap[d - 1] and not (d > 1 and (dear or self._floor)):
+            found = on_grid(self.log_density, node_counts(self.box))
+            if found.log_mass.error < tolerance:
+                return found
+        return by_draws(self.log_density, d, _DRAWS // (1 + 3 * dear), tolerance, self._seed)
+
+    @cached_property
+    def _blurs(self) -> Array:
+        """How the log density at some draws changes with the steps of the differences."""
+        if self._floor:
+            return np.zeros(1)
+        unit = self._draws.resample(affordable(self.model, 256), generator(0, "blur"))
+        return np.abs(self.log_density(unit) - self.log_density(unit, _OTHER_STRIDE)).clip(max=5)
+
+    @property
+    def log_normaliser(self) -> Estimate:
+        mass = self.integral.log_mass
+        return Estimate(mass.value, float(np.hypot(mass.error, self._blurs.mean())), mass.method)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        share = (self._blurs > 0.1).mean()
+        message = f"about {share:.0%} of the Jeffreys prior lies where rounding blurs its density"
+        return (message,) * bool(share > 0.01)
+
+    @property
+    def points(self) -> WeightedPoints:
+        """In the model's own parameters."""
+        draws = self._draws
+        return WeightedPoints(draws.names, self.box.chart.to_theta(draws.points), draws.weights)
+
+    def scored(self) -> DensityPrior:
+        """As a prior of `box`, for the integrals over data."""
+        normaliser = self.log_normaliser
+        return DensityPrior(
+            self.box.space,
+            self._draws,
+            lambda unit: self.log_density(unit) - normaliser.value,
+            normaliser.error,
+        )
+
+    @property
+    def _draws(self) -> WeightedPoints:
+        found = self.integral
+        held = found.weights > 0
+        return WeightedPoints(self.model.space.names, found.unit[held], found.weights[held])
+
+    def _require_volume(self) -> None:
+        """A volume that is only the error of the differences changes with their step."""
+        rng, chart, count = (
+            generator(0, "jeffreys"),
+            self.box.chart,
+            2 * affordable(self.model, 200),
+        )
+        unit = chart.to_unit(chart.scatter(count, rng)).clip(1e-9, 1 - 1e-9)
+        unit[: count // 2] = self.box.space.sample(count // 2, rng)
+        first, second = self.log_density(unit), self.log_density(unit, _OTHER_STRIDE)
+        steady = np.isfinite(first) & np.isclose(first, second, rtol=0, atol=2e-3)
+        if steady.sum() < 2 + count / 100:
+            raise NoJeffreysPriorError(f"the Jeffreys prior does not exist: {_reason(self.model)}")
+
+
+def jeffreys_prior(model: Model, *, seed: int = 0) -> JeffreysPrior:
+    """On a grid for few parameters and outputs, else by draws. Raises NoJeffreysPriorError."""
+    prior = VolumePrior(model, seed)
+    mass = prior.log_normaliser
+    return JeffreysPrior(prior.points, mass.value, mass.error, mass.method, prior.warnings)
+
+
+def node_counts(box: Model) -> Array:
+    """(d,) nodes of Chebyshev's rule on the box of a model, for steps finer than the noise."""
+    d, step = box.space.dimension, 1e-3 / np.pi
+    even = generator(0, "rule").uniform(0.001, 0.999, (affordable(box, 2000), 1, d))
+    even = np.concatenate([even, even + step * np.eye(d)], axis=1)
+    forecasts = box.forecast(box.space.from_box(arcsine(even.reshape(-1, d))[0]))
+    forecasts = forecasts.reshape(len(even), d + 1, -1)
+    embedded = box.noise.embed_near(forecasts[:, 0], forecasts)
+    fastest = np.linalg.norm(embedded[:, 1:] - embedded[:, :1], axis=2).max(axis=0) / step
+    counts = (1.5 * fastest).clip(_FEWEST_NODES[d - 1], 20 * _FEWEST_NODES[d - 1])
+    return counts * min(1, (MOST_GRID_POINTS / counts.prod()) ** (1 / d))
+
+
+def _quartiles(space: Space) -> tuple[Array, Array]:
+    """Each parameter's median and interquartile range."""
+    low, middle, high = space.from_unit(np.outer([0.25, 0.5, 0.75], np.ones(space.dimension)))
+    return middle, high - low
+
+
+def _whole_chart(model: Model) -> Chart:
+    space = model.space
+    if space.bounded:
+        return chart_of(model)
+    middle, width = _quartiles(space)
+    lower = np.where(np.isfinite(space.lower), space.lower, middle - _FAR * width)
+    upper = np.where(np.isfinite(space.upper), space.upper, middle + _FAR * width)
+    with np.errstate(all="ignore"):
+        return find_chart(model, lower, upper)
+
+
+def _reason(model: Model) -> str:
+    found = redundancy(model)
+    if found.ignored:
+        return f"the predictions ignore {', '.join(found.ignored)}"
+    if model.space.dimension > model.outputs + len(model.noise.parameters):
+        count = model.space.dimension
+        return f"{count} parameters cannot all move {model.outputs} outputs independently"
+    involved = ", ".join(found.groups[0].names if found.groups else model.space.names)
+    return f"a combination of {involved} moves the predictions by no more than rounding"
+
+
+def _require_finite(model: Model) -> None:
+    """Toward an infinite bound, the density must fall faster than 1/θ."""
     space = model.space
     if space.discrete.any():
         name = space.names[int(space.discrete.argmax())]
         raise NoJeffreysPriorError(f"the Jeffreys prior does not exist, as '{name}' is discrete")
-    theta = space.from_unit(generator(0, "jeffreys").uniform(0.02, 0.98, (200, space.dimension)))
-    first, second = log_jeffreys_density(model, theta), log_jeffreys_density(model, theta, 2.3e-4)
-    resolved = np.isfinite(first) & np.isclose(first, second, rtol=0, atol=1e-3)
-    if resolved.mean() < 0.03:
-        raise NoJeffreysPriorError(
-            f"the Jeffreys prior does not exist: {_redundancy(model, theta)}"
-        )
-    _require_proper(model, theta[resolved][:8])
-    doubtful = softmax(first)[~np.isclose(first, second, rtol=0, atol=0.1)].sum()
-    if doubtful > 0.01:
-        return (
-            f"about {doubtful:.0%} of the Jeffreys prior lies where rounding blurs its density",
-        )
-    return ()
-
-
-def open_chart(space: Space, unit: Array) -> tuple[Array, Array]:
-    """θ for points of the open unit box, which reaches to infinity if need be, and log |dθ/du|."""
-    if space.bounded:
-        theta = space.from_box(unit)
-        low, high = (unit - 1e-6).clip(0, 1), (unit + 1e-6).clip(0, 1)
-        return theta, np.log((space.from_box(high) - space.from_box(low)) / (high - low)).sum(
-            axis=1
-        )
-    middle, width = spread(space)
-    first, last = (np.arctan((bound - middle) / width) for bound in (space.lower, space.upper))
-    angle = first + (last - first) * unit
-    theta = (middle + width * np.tan(angle)).clip(space.lower, space.upper)
-    return theta, np.log(width * (last - first) / np.cos(angle) ** 2).sum(axis=1)
-
-
-def log_box_density(model: Model, unit: Array) -> Array:
-    """The Jeffreys density in the coordinates of `open_chart`, not normalised."""
-    theta, log_stretch = open_chart(model.space, unit)
-    return log_jeffreys_density(model, theta) + log_stretch
-
-
-def box_rule(model: Model) -> tuple[Array, Array]:
-    """Chebyshev's product rule on the open unit box, finer than the noise: nodes, log weights."""
-    d, step = model.space.dimension, 1e-3 / np.pi
-    even = generator(0, "rule").uniform(0.001, 0.999, (2000, 1, d))
-    even = np.concatenate([even, even + step * np.eye(d)], axis=1)
-    theta = open_chart(model.space, arcsine(even.reshape(-1, d))[0])[0]
-    embedded = model.noise.embed(model.predict(theta)).reshape(2000, d + 1, -1)
-    fastest = np.linalg.norm(embedded[:, 1:] - embedded[:, :1], axis=2).max(axis=0) / step
-    counts = np.maximum(1.5 * fastest, _FEWEST_NODES[d - 1])
-    counts *= min(1, (MOST_GRID_POINTS / counts.prod()) ** (1 / d))
-    unit, log_volumes = arcsine(midpoints(np.ceil(counts).astype(int)))
-    return unit, log_volumes - np.log(len(unit))
-
-
-def jeffreys_draws(model: Model, seed: int) -> tuple[Array, Array]:
-    """Draws on the open unit box, and the log normaliser from each of some independent runs."""
-    d = model.space.dimension
-
-    def log_arcsine(unit: Array) -> Array:
-        return -np.log(np.pi * np.sqrt(unit * (1 - unit))).sum(axis=1)
-
-    def log_tilt(unit: Array) -> Array:
-        return log_box_density(model, unit) - log_arcsine(unit)
-
-    ends = []
-    for run in range(_RUNS):
-        rng = generator(seed, "jeffreys", run)
-        start = rng.beta(0.5, 0.5, (_PARTICLES, d)).clip(1e-9, 1 - 1e-9)
-        *_, last = temper(log_arcsine, log_tilt, start, 8 + d // 2, rng)
-        ends.append(last)
-    return np.concatenate([end.unit for end in ends]), np.array([end.log_mass for end in ends])
-
-
-def _redundancy(model: Model, theta: Array) -> str:
-    names = np.array(model.space.names)
-    if len(names) > model.outputs:
-        return f"{len(names)} parameters cannot all move {model.outputs} outputs independently"
-    tangents = fisher_tangents(model, theta)
-    lengths = np.linalg.norm(tangents, axis=2, keepdims=True)
-    ignored = ~lengths.any(axis=(0, 2))
-    if ignored.any():
-        return f"the predictions ignore {', '.join(names[ignored])}"
-    flat = np.abs(np.linalg.svd(tangents / (lengths + 1e-300), full_matrices=False)[0][:, :, -1])
-    involved = ", ".join(names[flat.mean(axis=0) > 0.05])
-    return f"a combination of {involved} moves the predictions by no more than rounding"
-
-
-def _require_proper(model: Model, theta: Array) -> None:
-    """Toward an infinite bound, the density must fall faster than 1/θ."""
-    space = model.space
-    middle, width = spread(space)
+    if reason := vanishing_noise(model):
+        raise NoJeffreysPriorError(f"the Jeffreys prior is improper, as {reason}")
+    middle, width = _quartiles(space)
+    theta = space.sample(8, generator(0, "proper"))
     for sign, bounds in ((-1, space.lower), (1, space.upper)):
         for i in np.flatnonzero(np.isinf(bounds)):
             near, far = theta.copy(), theta.copy()
-            near[:, i], far[:, i] = middle[i] + sign * width[i] * np.array([1e4, 1e6])
+            near[:, i], far[:, i] = middle[i] + sign * width[i] * _FAR * np.array([0.01, 1])
             try:
                 with np.errstate(all="ignore"):
                     tails = [log_jeffreys_density(model, part) for part in (near, far)]

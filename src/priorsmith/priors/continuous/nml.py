@@ -11,24 +11,32 @@ from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
+from priorsmith.information.continuous.marginal import Effort, Pool
+from priorsmith.information.continuous.mutual import METHOD
+from priorsmith.information.continuous.view import Part, View
 from priorsmith.information.geometry import principal_frame, squared_distances
+from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
-from priorsmith.priors.continuous.small_noise import asymptotic_log_normalizer
+from priorsmith.models.redundancy import vanishing_noise
+from priorsmith.priors.continuous.jeffreys import VolumePrior
 from priorsmith.priors.continuous.support import Support, affordable, log_marginal, some_rows
+from priorsmith.priors.draws.prior import annealed_nml
+from priorsmith.priors.guide import guide
 
-METHODS = ("auto", "summed", "sampled", "asymptotic")
+METHODS = ("auto", "summed", "sampled", "nested", "annealed")
 _STEPS = 0.01 * 1.25 ** np.arange(20)  # in noise widths, up to 0.7
 _REACH = 5.5  # noise widths
 _SAMPLED_UP_TO = 9.0  # nats; beyond this a few thousand points cannot stand for the model
-_LEAST_EFFICIENCY = 0.05
+_GOOD_ERROR, _POOR_ERROR = 0.02, 0.1  # another method is tried above each
+_BLOCK, _MOST_BLOCKS = 256, 8  # data sets for the nested sum
 
 
 @dataclass(frozen=True, eq=False)
 class NML:
     """log Z, and the projected NML prior: the law of the best fit when x follows NML.
 
-    The asymptotic form makes no fits, and has no `projection`.
+    Only sums and plain sampling give a `projection`.
     """
 
     log_normalizer: Estimate
@@ -41,10 +49,14 @@ def nml(model: Model, atoms: Array | None = None, *, seed: int = 0, method: str 
         raise InputError(unknown_name("method", method, METHODS))
     if atoms is None:
         model.space.require_box("NML")
+        if reason := vanishing_noise(model):
+            return NML(Estimate.missing(f"it is infinite, as {reason}"), None)
     elif len(atoms) == 1:
         return NML(
             Estimate(0.0, 0.0, "exact"), WeightedPoints(model.space.names, atoms, np.ones(1))
         )
+    if method == "annealed" and atoms is None:
+        return NML(annealed_nml(model, seed), None)
     support = Support(model, atoms, seed=seed)
     if method in ("auto", "summed") and (summed := _summed(support)):
         return summed
@@ -52,12 +64,46 @@ def nml(model: Model, atoms: Array | None = None, *, seed: int = 0, method: str 
         raise InputError("this model has too many outcomes to sum NML over")
     if method == "sampled" or atoms is not None:
         return _sampled(support, seed)
-    asymptotic = asymptotic_log_normalizer(model, seed=seed)
-    if method == "auto" and asymptotic.value < _SAMPLED_UP_TO:
-        sampled = _sampled(support, seed)
-        if sampled.log_normalizer.error < 1 / math.sqrt(_LEAST_EFFICIENCY * _draws(support)):
-            return sampled
-    return NML(asymptotic, None)
+    volume = VolumePrior(guide(model), seed, floor=2 * np.pi)
+    if method == "nested":
+        return NML(_nested(volume, seed), None)
+    rough = volume.log_normaliser.value - model.space.dimension / 2 * math.log(2 * np.pi)
+    first = rough < _SAMPLED_UP_TO and model.noise.flat
+    found = [_sampled(support, seed)] if first else []
+    if not found or found[0].log_normalizer.error > _GOOD_ERROR * (1 + 2 * model.costly):
+        nested = _nested(volume, seed)
+        found.append(NML(nested, None))
+        # The rough figure counts each prediction as often as the parameters reach it.
+        if not first and nested.value < _SAMPLED_UP_TO and nested.error > 2 * _GOOD_ERROR:
+            found.append(_sampled(support, seed))
+    if min(one.log_normalizer.error for one in found) > _POOR_ERROR * (1 + 4 * model.costly):
+        found.append(NML(annealed_nml(model, seed), None))
+    return min(found, key=lambda one: one.log_normalizer.error)
+
+
+def _nested(volume: VolumePrior, seed: int) -> Estimate:
+    """Z = E[max p(x | θ) / p(x)] under any prior, and under this one the ratio is nearly even."""
+    model, prior, rng = volume.model, volume.scored(), generator(seed, "nested nml")
+    view, size = View(prior, Part.of(volume.box)), affordable(model, _BLOCK)
+    columns = np.empty((3, 0))
+    for _ in range(_MOST_BLOCKS):
+        scores = prior.draw(size, rng)
+        data = model.noise.sample(view.outputs(scores)[0], rng)
+        found = Pool(view, Effort(), rng).marginals([data], scores)
+        starts = [volume.box.chart.to_theta(prior.theta(each)) for each in (scores, found.draws)]
+        best = np.maximum(*(local_fits(model, data, s, tolerance=1e-3)[1] for s in starts))
+        columns = np.hstack([columns, [best - found.value, found.width, found.missed]])
+        log_terms, widths, missed = columns
+        # The upper end of the bracket has an unbiased reciprocal, but for modes that were missed.
+        log_terms = log_terms - widths / 2
+        shares = softmax(log_terms)
+        noise = math.sqrt(max(shares @ shares - 1 / len(shares), 0))
+        lost = min(float(shares @ missed), 0.99)
+        doubt = -math.log1p(-lost) + float(shares @ widths.clip(min=0) ** 2) / 8
+        if noise < max(_GOOD_ERROR / 2, doubt / 2, prior.error):
+            break
+    value = float(logsumexp(log_terms)) - math.log(len(shares)) + math.log1p(-lost)
+    return Estimate(max(value, 0.0), math.hypot(noise, doubt, prior.error), METHOD)
 
 
 def _summed(support: Support) -> NML | None:
@@ -136,7 +182,7 @@ def _sampled(support: Support, seed: int) -> NML:
         data = model.noise.sample(chosen, rng)
         points, log_terms = support.best_fits(data, tolerance=1e-4)
         log_terms -= log_marginal(model.noise, data, centres, weights)
-        centres = np.vstack([centres, model.predict(points)])
+        centres = np.vstack([centres, model.forecast(points)])
     shares = softmax(log_terms)
     error = math.sqrt(max(shares @ shares - 1 / count, 0))
     estimate = Estimate(float(logsumexp(log_terms)) - math.log(count), error, "sampled")

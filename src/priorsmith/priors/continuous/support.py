@@ -8,11 +8,12 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import squared_distances
 from priorsmith.information.pooled_draws import log_mixture
+from priorsmith.models.chart import Charted, uncharted
 from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
 from priorsmith.priors.box import scattered
-from priorsmith.priors.guide import guide
+from priorsmith.priors.guide import guide, searchable
 
 _TABLE = 500_000  # likelihoods held at a time
 
@@ -24,15 +25,11 @@ class Support:
         self.model = model
         self.continuous = atoms is None
         if atoms is None:
-            count = affordable(model, 1000)
-            rng, space = generator(seed, "support"), model.space
-            unit = np.unique(scattered(count, space.dimension, rng), axis=0)
-            unit = np.vstack([unit, rng.random((count, space.dimension))])
-            atoms = (
-                space.from_box(unit) if space.bounded else space.from_unit(unit.clip(1e-3, 0.999))
-            )
+            self._box = searchable(model) if model.space.bounded else model
+            self._inside = _scatter(self._box, affordable(model, 1000), generator(seed, "support"))
+            atoms = uncharted(self._box, self._inside)
         self.points = atoms
-        self.predictions = model.predict(atoms)
+        self.predictions = model.forecast(atoms)
 
     def best_fits(self, data: Array, tolerance: float = 1e-6) -> tuple[Array, Array]:
         """(n, m) data -> their most likely points (n, d), and the log-likelihoods there."""
@@ -44,10 +41,25 @@ class Support:
             return self.points[nearest], values
         tolerance = max(tolerance, 1e-3 * self.model.costly)
         # A start exactly on a fold has no slope across it, so each moves a little to the inside.
-        starts = self.points[nearest] + 1e-3 * (self.points[-1] - self.points[nearest])
-        points, climbed = guided_fits(self.model, data, starts, tolerance, 30)
-        better = climbed > values
-        return np.where(better[:, None], points, self.points[nearest]), np.maximum(climbed, values)
+        starts = self._inside[nearest] + 1e-3 * (self._inside[-1] - self._inside[nearest])
+        points, climbed = guided_fits(self._box, data, starts, tolerance, 30)
+        better = (climbed > values)[:, None]
+        points = np.where(better, uncharted(self._box, points), self.points[nearest])
+        return points, np.maximum(climbed, values)
+
+
+def _scatter(model: Model, count: int, rng: np.random.Generator) -> Array:
+    """About twice `count` points: on and near the faces, at a chart's landmarks, and all over."""
+    space = model.space
+    unit = np.unique(scattered(count, space.dimension, rng), axis=0)
+    marks = model.chart.to_unit(model.chart.landmarks) if isinstance(model, Charted) else unit[:0]
+    unit = np.vstack(
+        [unit, rng.permutation(marks)[: count // 4], rng.random((count, unit.shape[1]))]
+    )
+    if space.bounded:
+        return space.from_box(unit)
+    theta = space.from_unit(unit.clip(1e-3, 0.999))
+    return theta[space.allowed(theta)]
 
 
 def guided_fits(
@@ -72,7 +84,6 @@ def some_rows(matrix: Array) -> Array:
 def likelihood_tables(noise: Noise, data: Array, predictions: Array) -> Iterator[Array]:
     """log p(x | y) for all K `predictions`, as (K, n) tables over consecutive blocks of `data`."""
     size = max(_TABLE // len(predictions), 64)
-    # Not in `Gaussian` itself: its source names the folders of the simulation store.
     embedded = noise.embed(predictions) if noise.normal else None
     for block in (data[first : first + size] for first in range(0, len(data), size)):
         if embedded is None:

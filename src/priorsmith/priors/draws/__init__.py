@@ -1,0 +1,1 @@
+"""The optimal prior where its atoms would be too many to list."""

@@ -1,0 +1,99 @@
+"""A nearly optimal prior at any precision, given by draws.
+
+It is projected NML for noise √e times as wide as the true one, with each point that falls beside a
+face moved onto it. On a segment of any length that is within 0.01 nats of the capacity, and the log
+of NML's normaliser is McKellips' upper bound. On a curved or folded model it is an estimate.
+"""
+
+import math
+import time
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
+from priorsmith.core.points import WeightedPoints
+from priorsmith.core.seeds import generator
+from priorsmith.models.model import Model
+from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
+from priorsmith.priors.draws.marginal import DrawnPrior
+from priorsmith.priors.draws.projection import Projector
+from priorsmith.priors.draws.surface import Places, Surface, surface_of
+from priorsmith.priors.result import OptimalPrior, unreached
+from priorsmith.settings.prior import DRAWN_TOLERANCE, PriorSettings
+
+WIDTH = math.sqrt(math.e)
+_MARGIN = 2.5  # standard errors that the upper figure adds
+_USUAL_COST = 60  # about the numbers that are handled for each prediction
+_COSTLY = 100  # times as dear
+_POSTERIOR_DRAWS = 8192
+
+
+def effort_for(surface: Surface, share: float = 1.0) -> Effort:
+    """A `share` of the usual; less for a costly model, or for many parameters or outputs."""
+    usual, d, axes = Effort(), surface.dimension, len(surface.extents)
+    dearness = max((d + surface.model.outputs * (1 + axes / 50) + d * axes / 10) / _USUAL_COST, 1)
+    part = share / max(dearness, _COSTLY * surface.model.costly)
+    points = max(2 ** round(math.log2(usual.points * math.sqrt(part))), 256)
+    return Effort(points, usual.calls * part, usual.error / math.sqrt(share))
+
+
+def draw_prior(
+    surface: Surface, effort: Effort, seed: int, optimal: bool = True
+) -> tuple[DrawnPrior, Cloud]:
+    """The nearly `optimal` prior, or else plain projected NML; and its points z."""
+    rng, width = generator(seed, "draws"), WIDTH if optimal else 1.0
+    projector = Projector(surface, rng)
+    cloud = anneal(projector, width, effort, rng)
+    return DrawnPrior(projector, width, cloud.log_mass, optimal, rng), cloud
+
+
+def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
+    start, surface = time.perf_counter(), surface_of(model)
+    effort = effort_for(surface)
+    prior, cloud = draw_prior(surface, effort, seed)
+    found = prior.measured(cloud, effort).information
+    places = prior.finished(cloud.places, cloud.targets)
+    unit, first, rows = np.unique(places.unit, axis=0, return_index=True, return_inverse=True)
+    weights = np.bincount(rows.ravel(), cloud.weights)
+    held = weights > 1e-12
+    draws = WeightedPoints(
+        model.space.names, surface.theta(unit[held]), weights[held] / weights[held].sum()
+    )
+    gap = prior.log_mass.value - found.value
+    gap = (
+        max(gap - float(cloud.weights @ _overshoot(cloud.places)), gap / 2, 0)
+        + _MARGIN * found.error
+    )
+    tolerance = settings.tolerance or DRAWN_TOLERANCE
+    advice = "The experiment resolves too many points for atoms, and draws come no closer."
+    return OptimalPrior(
+        atoms=draws,
+        mutual_information=max(found.value, 0.0),
+        upper_bound=max(found.value, 0.0) + gap,
+        standard_error=found.error,
+        tolerance=tolerance,
+        converged=gap <= tolerance,
+        method=found.method,
+        steps=0,
+        seconds=time.perf_counter() - start,
+        predictions=places.forecasts[first[held], : model.outputs],
+        warnings=(unreached(tolerance, gap, found.error, advice),) * (gap > tolerance),
+        details={"upper_bound_is_estimate": True},
+        log_mass=prior.log_mass,
+    )
+
+
+def annealed_nml(model: Model, seed: int) -> Estimate:
+    """log Z of NML, for any noise."""
+    surface = surface_of(model)
+    effort, direct = effort_for(surface, 0.25), model.noise.normal and surface.exact
+    prior, cloud = draw_prior(surface, effort, seed, not direct)
+    return prior.log_mass if direct else prior.measured(cloud, effort).log_nml_normalizer
+
+
+def _overshoot(places: Places) -> Array:
+    """By how much McKellips' bound passes the Gaussian one, on the sides that the noise hides."""
+    sides = np.linalg.svd(places.slopes, compute_uv=False)
+    excess = np.log1p(sides / (WIDTH * math.sqrt(2 * np.pi))) - np.log1p(sides**2 / 4) / 2
+    return excess.clip(min=0).sum(axis=1)

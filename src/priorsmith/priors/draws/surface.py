@@ -1,0 +1,191 @@
+"""All that a model can predict, as a surface in a space where the noise is one unit wide."""
+
+from dataclasses import dataclass, fields
+from functools import lru_cache
+
+import numpy as np
+
+from priorsmith.core.arrays import Array
+from priorsmith.core.seeds import generator
+from priorsmith.information.geometry import principal_frame
+from priorsmith.models.chart import Charted, charted, uncharted
+from priorsmith.models.differences import secants
+from priorsmith.models.model import Model
+from priorsmith.priors.box import changes, forecast_box, scattered
+from priorsmith.priors.continuous.support import affordable, some_rows
+from priorsmith.priors.guide import guide
+
+_PROBES = 8192
+_THINNEST = 0.07  # noise widths: a thinner axis holds next to no information
+_MOST_AXES = 250
+_SECANT = 0.03  # of the width at which the surface is looked at
+_RULER = np.linspace(0, 1, 65)
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Points of the unit box, with where they lie on the surface and how that changes."""
+
+    unit: Array  # (n, d)
+    forecasts: Array  # (n, w)
+    position: Array  # (n, r)
+    slopes: Array  # (n, d, r)
+    steps: Array  # (n, d), for the next slopes
+    fisher: Array  # (n, d, d), or (n, 0, 0) where the slopes give it
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    def __getitem__(self, rows: Array) -> "Places":
+        return Places(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __setitem__(self, rows: Array, others: "Places") -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(others, field.name)
+
+    def directions(self, least: float, most: float) -> tuple[Array, Array]:
+        """Orthogonal directions (k, r) of the sides between two lengths, and their rows.
+
+        The longest slope comes first, then the longest of what it leaves of the others.
+        """
+        left, every, found = self.slopes.copy(), np.arange(len(self)), []
+        for _ in range(min(left.shape[1:])):
+            sides = left[every, np.vecdot(left, left).argmax(axis=1)]
+            lengths = np.linalg.norm(sides, axis=1)
+            sides /= lengths[:, None] + 1e-300
+            rows = np.flatnonzero((lengths > least) & (lengths < most))
+            found.append((rows, sides[rows]))
+            if lengths.max() <= least:
+                break
+            left -= (left @ sides[:, :, None]) * sides[:, None]
+        rows, directions = map(np.concatenate, zip(*found, strict=True))
+        return rows, directions
+
+    def copy(self) -> "Places":
+        return self[np.arange(len(self))]
+
+
+class Surface:
+    """Positions are the embedded predictions on their principal axes, the widest first.
+
+    Free noise numbers leave no exact embedding. Predictions are then embedded under the numbers
+    that resolve them best, each number adds an axis of its own, and `log_tilt` mends the volume.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = box = charted(guide(model), keen=True)
+        self.noise, self.dimension = box.noise, box.space.dimension
+        self._reference, self._rulers = box.noise, list[tuple[Array, Array]]()
+        self.probes, self.calls = _probes(box), 0
+        forecasts = self.forecast(self.probes)
+        if box.noise.parameters:
+            self._fix_noise(forecasts)
+        embedded = self._embedded(forecasts)
+        rows = some_rows(embedded) if embedded.shape[1] > 1000 else embedded
+        self._frame = principal_frame(rows, _THINNEST, _MOST_AXES)
+        self.probe_positions = self._frame(embedded)
+        self.extents = np.abs(self.probe_positions).max(axis=0)
+        left = embedded - self._frame.origin - self.probe_positions @ self._frame.axes.T
+        self.exact = box.noise.flat and bool(np.vecdot(left, left).mean() < 0.1)
+
+    def theta(self, unit: Array) -> Array:
+        return uncharted(self.model, self.model.space.from_box(unit))
+
+    def unit(self, theta: Array) -> Array:
+        box = self.model
+        return box.chart.to_unit(theta) if isinstance(box, Charted) else box.space.to_box(theta)
+
+    def forecast(self, unit: Array) -> Array:
+        self.calls += unit.size // self.dimension
+        return forecast_box(self.model, unit)
+
+    def position(self, forecasts: Array) -> Array:
+        return self._frame(self._embedded(forecasts))
+
+    def turned(self, steps: Array) -> Array | None:
+        """(..., m) steps, each in the noise width of its output, on the surface's axes."""
+        axes = self._frame.axes[: len(self._frame.axes) - len(self._rulers)]
+        return steps @ axes if steps.shape[-1] == len(axes) else None
+
+    def at(self, unit: Array, width: float, steps: Array | None = None) -> Places:
+        """`width` is the distance, in noise widths, over which the slopes should hold."""
+        forecasts = self.forecast(unit)
+        steps = np.full(unit.shape, 1e-4) if steps is None else steps
+        return self.sloped(unit, forecasts, self.position(forecasts), steps, width)
+
+    def sloped(
+        self, unit: Array, forecasts: Array, position: Array, steps: Array, width: float
+    ) -> Places:
+        def moves(rows: Array, points: Array) -> Array:
+            nearby = self.forecast(points)
+            moved = self.position(nearby.reshape(-1, nearby.shape[2])).reshape(
+                *points.shape[:2], -1
+            )
+            moved -= position[rows, None]
+            if self.exact:
+                return moved
+            return np.concatenate([moved, changes(self.model, forecasts[rows], nearby)], axis=2)
+
+        slopes, steps = secants(moves, unit, np.zeros((len(unit), 1)), steps, _SECANT * width)
+        slopes, true = np.split(slopes, [position.shape[1]], axis=2)
+        fisher = np.empty((len(unit), 0, 0)) if self.exact else true @ true.mT
+        return Places(unit, forecasts, position, np.ascontiguousarray(slopes), steps, fisher)
+
+    def log_tilt(self, places: Places, width: float) -> Array:
+        """Fisher's volume over the surface's own, in the directions that are wider than `width`."""
+        if self.exact:
+            return np.zeros(len(places))
+        cell = 2 * np.pi * width**2 * np.eye(self.dimension)
+        true, own = (
+            np.linalg.slogdet(metric * (1 + 1e-13 * np.eye(self.dimension)) + cell)[1]
+            for metric in (places.fisher, places.slopes @ places.slopes.mT)
+        )
+        return (true - own) / 2
+
+    def _embedded(self, forecasts: Array) -> Array:
+        if not self._rulers:
+            return self.noise.embed(forecasts)
+        predictions, numbers = np.split(forecasts, [-len(self._rulers)], axis=1)
+        pairs = zip(numbers.T, self._rulers, strict=True)
+        marks = [np.interp(column, *ruler) for column, ruler in pairs]
+        return np.column_stack([self._reference.embed(predictions), *marks])
+
+    def _fix_noise(self, forecasts: Array) -> None:
+        """Choose the reference numbers, and measure each number's range in noise widths."""
+        model, names = self.model, self.noise.parameters
+        first, some = forecasts.shape[1] - len(names), forecasts[-64:].copy()
+        low, high = forecasts.min(axis=0), forecasts.max(axis=0)
+        for column in range(first, forecasts.shape[1]):
+            sharpness = []
+            for value in (low[column], high[column]):
+                some[:, column] = value
+                moved = some.copy()
+                moved[:, :first] += 1e-6 * (np.roll(some, 1, axis=0) - some)[:, :first]
+                sharpness.append(np.abs(changes(model, some, moved[:, None])).sum())
+            some[:, column] = (low, high)[int(np.argmax(sharpness))][column]
+        self._reference = self.noise.substituted(dict(zip(names, some[0, first:], strict=True)))
+        for column in range(first, forecasts.shape[1]):
+            values = np.unique(np.quantile(forecasts[:, column], _RULER))
+            values = (
+                np.union1d(values, np.geomspace(max(values[0], 1e-6 * values[-1]), values[-1], 129))
+                if values[0] >= 0
+                else values
+            )
+            pairs = np.tile(some[:8, None, None], (1, len(values) - 1, 2, 1))
+            pairs[..., column] = np.column_stack([values[:-1], values[1:]])
+            pairs = pairs.reshape(-1, *pairs.shape[2:])
+            ends = changes(model, pairs.mean(axis=1), pairs)
+            lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1).reshape(8, -1).mean(axis=0)
+            self._rulers.append((values, np.append(0, np.cumsum(lengths))))
+
+
+@lru_cache(maxsize=2)
+def surface_of(model: Model) -> Surface:
+    return Surface(model)
+
+
+def _probes(box: Model) -> Array:
+    """Points on and near the faces, at a chart's landmarks, and then all over."""
+    rng, d, count = generator(0, "surface"), box.space.dimension, affordable(box, _PROBES) // 2
+    marks = box.chart.to_unit(box.chart.landmarks) if isinstance(box, Charted) else np.empty((0, d))
+    return np.vstack([scattered(count, d, rng), marks[: count // 4], rng.random((count, d))])
