@@ -8,14 +8,11 @@ import torch
 from scipy import stats
 
 import priorsmith
-import priorsmith.models.noise
 from priorsmith.pipeline.check import check_studies
 from priorsmith.pipeline.plan import ROOT, Plan, read_settings
-from priorsmith.settings.model import NoiseSettings
 from priorsmith.settings.study import StudyFile
 from priorsmith.settings.yaml_file import read_yaml
 from priorsmith.storage.simulations import write_simulations
-from priorsmith.study.build import build_noise
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -74,7 +71,7 @@ CLAIMS = {
         and 0.6 < names["capacity"].mutual_information < np.log(3)
     ),
 }
-TESTED_APART = {"README.md", "architecture.md", "python.md", "tutorial.md"}
+TESTED_APART = {"README.md", "python.md", "tutorial.md"}
 
 
 @pytest.mark.parametrize(
@@ -84,7 +81,7 @@ TESTED_APART = {"README.md", "architecture.md", "python.md", "tutorial.md"}
 )
 def test_snippets_run_and_give_what_the_page_says(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_simulations("simulations/SIMULATOR/CHUNK.npy", np.zeros((3, 2)), np.ones((3, 4)))
+    write_simulations("simulations/KEY-STATE/CHUNK.npy", np.zeros((3, 2)), np.ones((3, 4)))
     assert CLAIMS[page.name](snippets_of(page))
 
 
@@ -120,18 +117,12 @@ def test_worked_study_passes_the_check(page, tmp_path, monkeypatch):
     assert all("outputs from" in line for line in check_studies(plan, plan.studies).values())
 
 
-def test_a_noise_family_is_one_new_file(tmp_path, monkeypatch):
-    (tmp_path / "relative.py").write_text(blocks("docs/architecture.md", "python")[0])
-    monkeypatch.setattr(
-        priorsmith.models.noise, "__path__", [*priorsmith.models.noise.__path__, str(tmp_path)]
-    )
-    noise = build_noise(NoiseSettings(kind="relative", width=0.2), priorsmith.Space({}))
-    assert noise.log_likelihood(np.array([2.0]), np.array([1.5])) == pytest.approx(
-        stats.lognorm(0.2, scale=1.5).logpdf(2)
-    )
-    # In log x this is the Gaussian model with 1/σ = 5, whose capacity is known.
-    prior = priorsmith.optimal_prior(priorsmith.Model(np.exp, {"a": (0, 1)}, noise))
-    assert prior.mutual_information == pytest.approx(0.775020813, abs=0.01)
+def test_the_manuals_own_noise_family_has_the_capacity_of_its_channel():
+    noise = snippets_of("docs/noise.md")["Logistic"](0.1)
+    prior = priorsmith.optimal_prior(priorsmith.Model(np.copy, {"a": (0, 1)}, noise))
+    table = stats.logistic(np.linspace(0, 1, 101)[:, None], 0.1).pdf(np.linspace(-2, 3, 1001))
+    exact = priorsmith.channel_capacity(table / table.sum(axis=1, keepdims=True))
+    assert prior.mutual_information == pytest.approx(exact.mutual_information, abs=0.01)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

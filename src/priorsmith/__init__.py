@@ -6,7 +6,7 @@ Each name below is loaded on first use, so that only what needs torch pays for i
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "InputError": "core.errors",

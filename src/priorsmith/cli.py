@@ -13,7 +13,8 @@ from priorsmith.core.errors import InputError, under
 
 USAGE = """priorsmith --cores N --configfile study.yaml [Snakemake's options]
        priorsmith check study.yaml
-       priorsmith init [FOLDER]
+       priorsmith init [FOLDER] [--data FILE --formula "y = a * exp(-k * t)"]
+       priorsmith init [FOLDER] [--simulator | --petab problem.yaml]
        priorsmith keep study.yaml STUDY FOLDER [FOLDER ...]
        priorsmith profile
        priorsmith schema"""
@@ -21,7 +22,7 @@ HELP = """Runs the studies in a study file; with none, redraws the figures of th
 
 commands:
   check    validate a study file, show what it reads, and say what would run
-  init     write a small study that runs
+  init     write a study that runs: an example, or one from a formula or a PEtab problem
   keep     declare an edit harmless, and keep the simulations that it left behind
   profile  copy the Slurm profile to ./slurm, to change it for your cluster
   schema   print the study file's JSON schema, for editors"""
@@ -57,10 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 print(f"priorsmith {__version__}")
             case ["check", *files]:
                 _check([*files, *options.configfile], options.profile)
-            case ["init", *folder] if len(folder) <= 1:
-                from priorsmith.pipeline.starter import write_starter
-
-                print(write_starter(*folder))
+            case ["init", *words]:
+                _init(words)
             case ["keep", *words]:
                 _keep(words)
             case ["profile"]:
@@ -103,6 +102,19 @@ def _check(files: list[str], profile: str | None) -> None:
         sys.exit(planned.stdout + planned.stderr)
     jobs = re.search(r"^job +count.*?^total.*?$", planned.stdout + planned.stderr, re.M | re.S)
     print("No faults found.", f"A run would start:\n{jobs[0]}" if jobs else "Nothing needs to run.")
+
+
+def _init(words: list[str]) -> None:
+    from priorsmith.pipeline.starter import write_starter
+
+    parser = argparse.ArgumentParser("priorsmith init")
+    parser.add_argument("folder", nargs="?", default=".")
+    parser.add_argument("--data")
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument("--formula")
+    kinds.add_argument("--simulator", action="store_true")
+    kinds.add_argument("--petab")
+    print(write_starter(**vars(parser.parse_args(words))))
 
 
 def _keep(words: list[str]) -> None:

@@ -1,16 +1,18 @@
 import hashlib
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from pipeline.project import PRIORSMITH, edit, run
+from pipeline.project import PRIORSMITH, RUN, edit, run
 
 import priorsmith
 from priorsmith.core.imports import imported_names, own_files
 from priorsmith.pipeline.plan import ROOT
+from priorsmith.pipeline.starter import write_starter
 
 SNAKEMAKE = str(Path(PRIORSMITH).with_name("snakemake"))
 
@@ -18,10 +20,46 @@ SNAKEMAKE = str(Path(PRIORSMITH).with_name("snakemake"))
 def test_init_writes_a_study_that_passes_the_check_and_overwrites_nothing(tmp_path):
     run(tmp_path, "init", "my study")
     printed = run(tmp_path / "my study", "check", "study.yaml")
-    assert "decay: 2 outputs from amplitude, rate" in printed
-    assert "infer_train" in printed
+    assert "decay: 14 outputs from amplitude, rate, background, sigma" in printed
+    assert "fit_posterior" in printed
     assert not (tmp_path / "my study/results").exists()
     assert "exists already" in run(tmp_path, "init", "my study", succeeds=False)
+
+
+def test_a_formula_and_a_table_end_in_a_few_lines_with_the_answer(tmp_path):
+    x = np.arange(1.0, 31)
+    y = 4 + 0.5 * x**2 + np.random.default_rng(0).normal(0, 1, 30)
+    rows = [f"{a:g};{b:.4f}".replace(".", ",") for a, b in zip(x, y, strict=True)]
+    (tmp_path / "my data.csv").write_text("\n".join(["dose (mg);response", *rows]))
+    formula = "response = a + b * dose_mg^2"
+    run(tmp_path, "init", "study", "--data", "my data.csv", "--formula", formula)
+    printed = run(tmp_path / "study", *RUN)
+    medians = dict(re.findall(r"^  (\w+) += (\S+)", printed, re.M))
+    slope, offset = np.polyfit(x**2, y, 1)
+    assert float(medians["a"]) == pytest.approx(offset, abs=0.06)
+    assert float(medians["b"]) == pytest.approx(slope, abs=2e-4)
+    assert "No warnings. See results/model_fit/fit/: bands.png" in printed
+    assert "rule " not in printed
+    assert "rule fit_posterior" in next((tmp_path / "study/.snakemake/log").iterdir()).read_text()
+    assert f"= {medians['b']} " in run(tmp_path / "study", *RUN)  # with nothing to do
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("y = a x", "with \\* for products"),
+        ("y = open(x) * a", "function 'open'"),
+        ("y = a * x.real", "is not"),
+        ("z = a * x", "column 'z'"),
+        ("y = a * t", "one of the columns x, y"),
+        ("y = sigma * x", "'sigma' is taken"),
+    ],
+)
+def test_a_faulty_formula_is_refused_and_nothing_is_written(tmp_path, formula, cause):
+    (tmp_path / "d.csv").write_text("x,y\n1,2\n2,3.5\n3,7\n")
+    with pytest.raises(priorsmith.InputError, match=cause):
+        write_starter(str(tmp_path / "new"), formula=formula, data=str(tmp_path / "d.csv"))
+    assert not (tmp_path / "new").exists()
 
 
 def test_help_and_version_load_no_heavy_library():

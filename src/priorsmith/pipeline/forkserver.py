@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -137,6 +138,8 @@ def _run(command: Sequence[str], caller: Connection) -> None:
     sys.argv[:], known = command, set(sys.modules)
     try:
         runpy.run_path(command[0], run_name="__main__")
+    except Exception as error:
+        sys.exit("".join(traceback.format_exception(error)))  # without the server's frames
     finally:
         flush_open_files()
         atexit._run_exitfuncs()

@@ -35,16 +35,16 @@ Position = Annotated[StrictInt, Field(ge=1)]
 
 
 class Condition(Settings):
-    """Which values of a column to keep, where a list of them will not do."""
+    """Which values of a column to keep, where a list of them will not do. `not` leaves some out."""
 
     # `not` cannot be a field's name.
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Cell | list[Cell]] = Field(init=False)
 
-    above: Number | None = None
-    below: Number | None = None
-    at_least: Number | None = None
-    at_most: Number | None = None
+    above: Number | None = Field(None, description="Greater than this")
+    below: Number | None = Field(None, description="Less than this")
+    at_least: Number | None = Field(None, description="This or greater")
+    at_most: Number | None = Field(None, description="This or less")
     exactly: str | list[str] | None = Field(None, description="Text, in this very spelling")
 
     @model_validator(mode="after")

@@ -35,16 +35,16 @@ class BandsSettings(Settings):
 
     x: Argument = Field(
         None,
-        description="An argument's name, or a time or dose for each datum. Default: the first "
-        "argument that has a number for each",
+        description="An argument's name, or a time or dose for each datum. Default: of the "
+        "arguments with a number for each, the one that varies most",
     )
     by: Argument = Field(
         None,
         description="An argument's name, or a label for each datum; each label gets a panel. "
         "Default: the model's groups, or its columns of text",
     )
-    x_label: str | None = None
-    y_label: str | None = None
+    x_label: str | None = Field(None, description="The title of the horizontal axis")
+    y_label: str | None = Field(None, description="The title of the vertical axis")
 
 
 class ReportSettings(Settings):
