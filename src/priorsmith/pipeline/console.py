@@ -53,7 +53,7 @@ class Console(logging.Filter):
                 return event not in _PREPARING_EVENTS and not text.startswith(_PREPARING)
             self._advance(event, vars(record))
             return False
-        if self._bar is not None:
+        if self._bar is not None and sys.stderr.isatty():
             self._bar.clear()
         if event == LogEvent.JOB_ERROR and self._workflow.local_exec:
             self._say_failure(vars(record))

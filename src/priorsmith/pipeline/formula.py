@@ -63,7 +63,7 @@ def formula_files(formula: str, data: str, quoted_path: str) -> dict[str, str]:
         *([f"from numpy import {', '.join(from_numpy)}", "", ""] if from_numpy else []),
         f"def predict(theta, {', '.join(columns)}):",
         '    """One row of predictions for each row of theta, whose last column is sigma."""',
-        *(f"    {name} = theta[:, {i} : {i + 1}]" for i, name in enumerate(parameters)),
+        *(f"    {name} = theta[:, {i}:{i + 1}]" for i, name in enumerate(parameters)),
         f"    return {ast.unparse(expression)}",
     ]
     return {"study.yaml": "\n".join(study) + "\n", "model.py": "\n".join(model) + "\n"}
