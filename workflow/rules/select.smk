@@ -2,7 +2,10 @@
 
 selecting_with_prior = plan.names("select", having="selects_with_prior")
 selecting_with_fit = plan.names("select", having="selects_with_fit")
+searching = plan.names("select", having="select.search")
+with_candidates = plan.names("select", having="select.has_candidates")
 WITH_LIKELIHOOD = ("likelihood", "log_likelihood")
+SEARCH_KEYS = ("model", "seed", "observation", "select.search", "select.starts", "select.bic_m")
 
 
 rule select_information:
@@ -25,10 +28,55 @@ rule select_information:
         "../scripts/select_information.py"
 
 
+rule select_whole_fit:
+    """The best fit of the whole model, from which every restart of the search sets out."""
+    input:
+        fit=only_for(selecting_with_fit, "results/{study}/fit/result.npz"),
+    output:
+        whole="results/{study}/select/search/whole.npz",
+    log:
+        "logs/{study}/select/whole_fit.log",
+    wildcard_constraints:
+        study=plan.pattern("select", *WITH_LIKELIHOOD),
+    params:
+        job=plan.job("select_whole_fit", *SEARCH_KEYS, without=["select.search.restarts"]),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/select_whole_fit.py"
+
+
+rule select_restart:
+    """One independent search for the simplest model."""
+    input:
+        whole=rules.select_whole_fit.output.whole,
+    output:
+        walked="results/{study}/select/search/restart_{restart}.npz",
+    log:
+        "logs/{study}/select/restart_{restart}.log",
+    wildcard_constraints:
+        study=plan.pattern("select", *WITH_LIKELIHOOD),
+        restart=r"\d+",
+    params:
+        job=plan.job("select_restart", *SEARCH_KEYS, without=["select.search.restarts"]),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/select_restart.py"
+
+
+def restarts_of(wildcards):
+    search = plan.studies[wildcards.study].select.search
+    numbers = range(search.restarts if search else 0)
+    return expand(rules.select_restart.output.walked, study=wildcards.study, restart=numbers)
+
+
 rule select_scores:
     """Best fits, the evidence, NML and BIC of the observation, and the ranked table."""
     input:
-        assessment="results/{study}/select/information.npz",
+        assessment=only_for(with_candidates, "results/{study}/select/information.npz"),
+        whole=only_for(searching, "results/{study}/select/search/whole.npz"),
+        restarts=restarts_of,
         fit=only_for(selecting_with_fit, "results/{study}/fit/result.npz"),
     output:
         selection="results/{study}/select/selection.npz",
@@ -108,6 +156,24 @@ rule select_fits_figure:
         "../scripts/select_fits_figure.py"
 
 
+rule select_search_figure:
+    input:
+        selection="results/{study}/select/selection.npz",
+    output:
+        figure=drawn("results/{study}/select/search", "select_search", "The simplest models"),
+        table="results/{study}/select/search.csv",
+    log:
+        "logs/{study}/select/search_figure.log",
+    wildcard_constraints:
+        study=plan.pattern("select", *WITH_LIKELIHOOD),
+    params:
+        job=plan.job("select_search_figure"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/select_search_figure.py"
+
+
 rule select_maps_figure:
     input:
         maps="results/{study}/select/maps.npz",
@@ -128,4 +194,5 @@ rule select_maps_figure:
 want(plan.names("select"), rules.select_scores_figure)
 want(plan.names("select", *WITH_LIKELIHOOD), rules.select_scores)
 want(plan.names("select", "likelihood", having="observation"), rules.select_fits_figure)
-want(plan.names("select", "likelihood", having="select.maps"), rules.select_maps_figure)
+want(plan.names("select", "likelihood", having="select.draws_maps"), rules.select_maps_figure)
+want(searching, rules.select_search_figure)

@@ -1,11 +1,14 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.pipeline.selecting import assessment_of
+from priorsmith.pipeline.selecting import assessment_of, simplification
+from priorsmith.posterior.best_fit import Fit
 from priorsmith.posterior.fit import FitResult
+from priorsmith.selection.assess import Assessment
 from priorsmith.selection.compare import compare
+from priorsmith.selection.search.trials import Walked
 from priorsmith.settings.select import SelectSettings
-from priorsmith.storage.records import load_if_any, save
+from priorsmith.storage.records import load, load_if_any, save
 from priorsmith.storage.reports import write_table
 from priorsmith.study.candidates import build_candidates
 
@@ -15,8 +18,11 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.section("select", SelectSettings)
     model, candidates = job.fittable(), build_candidates(settings)
+    assessment = Assessment(())
+    if settings.has_candidates:
+        assessment = assessment_of(job, snakemake.input.assessment[0], model, candidates)
     selection = compare(
-        assessment_of(job, snakemake.input.assessment, model, candidates),
+        assessment,
         model,
         candidates,
         job.observation(),
@@ -24,6 +30,10 @@ with running(snakemake) as job:
         fit=load_if_any(snakemake.input.fit, FitResult),
         seed=job.seed,
     )
+    if settings.search:
+        whole = load(snakemake.input.whole[0], Fit)
+        restarts = [load(path, Walked) for path in snakemake.input.restarts]
+        selection = selection.with_search(*simplification(job, model).conclude(whole, restarts))
     print(selection)
     save(snakemake.output.selection, selection)
     write_table(snakemake.output.scores, selection.to_columns())

@@ -28,3 +28,10 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def with_warnings(lines: Iterable[str], warnings: Iterable[str]) -> str:
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in warnings)])
+
+
+def listed(words: list[str], last: str = "and", most: int | None = None) -> str:
+    """`a, b and c`; past the `most` that are named, `and 7 more`."""
+    if most and len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

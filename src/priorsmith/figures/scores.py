@@ -16,6 +16,8 @@ _AXES = {
     "log_evidence": ("Evidence", "log Bayes factor against the best"),
     "log_nml": ("NML", "log NML, less the best"),
     "bic": ("BIC", "the best BIC, less this one"),
+    "aic": ("AIC", "the best AIC, less this one"),
+    "aicc": ("AICc", "the best AICc, less this one"),
 }
 _LINEAR_WITHIN = 10
 
@@ -25,6 +27,8 @@ def scores_figure(selection: Selection) -> Figure:
     """One panel a criterion; further right is better in each."""
     rows = selection.ranked()[:MOST_ROWS]
     columns = [c for c in _AXES if c in selection.columns and selection.ranking(c)]
+    searched = selection.search and selection.search.column
+    columns = [c for c in columns if c not in ("aic", "aicc") or c == searched]
     columns = columns or ["mutual_information"]
     figure = Figure(figsize=(max(5.5, 1.2 + 2.3 * len(columns)), 1.6 + 0.32 * len(rows)))
     panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]

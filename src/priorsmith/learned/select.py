@@ -74,6 +74,8 @@ def select_simulator(
     `optimal` is the simulator's optimal prior, if it is known already.
     """
     chosen = SelectSettings.read(settings)
+    if chosen.search:
+        raise InputError("`search` needs a likelihood; list a simulator's candidates")
     if "optimal" in chosen.automatic and optimal is None:
         raise InputError("`automatic: [optimal]` needs the simulator's prior, passed as `optimal=`")
     atoms = optimal.atoms if optimal else None

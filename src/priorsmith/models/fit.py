@@ -51,6 +51,27 @@ def local_fits(
     return theta, values
 
 
+class Quadratic:
+    """-2 log L about `point` (d,) as 2 g·s + sᵀ H s, for steps s in a climb's own coordinates.
+
+    `room` (2, d) has the steps to the bounds. H is kept positive definite.
+    """
+
+    def __init__(self, model: Model, data: Array, point: Array) -> None:
+        self._axes = axes = _Axes(model, False)
+        self._centre = axes.from_theta(point[None])
+        kind = _LeastSquares if model.noise.least_squares else _Scoring
+        descent = _Descent(kind(model, axes, data[None]), self._centre, np.zeros(0))
+        (jacobian,), (self.gradient,), _ = descent.differentiate(np.arange(1), None)
+        self.curvature = jacobian @ jacobian.T
+        np.fill_diagonal(self.curvature, descent.scales[0] * (1 + 1e-10) + 1e-200)
+        self.room = np.array([axes.lower, axes.upper]) - self._centre
+
+    def offsets(self, theta: Array) -> Array:
+        """(n, d) the steps that lead to `theta`."""
+        return self._axes.from_theta(theta) - self._centre
+
+
 class _Axes:
     """What a climb steps in: θ itself, which keeps its digits however wide the bounds are.
 
@@ -177,17 +198,17 @@ class _Descent:
 
     def run(self, tolerance: float, iterations: int) -> Array:
         rows = np.arange(len(self.points))
-        self.jacobians, self.gradients, self.steps = self._differentiate(rows, None)
+        self.jacobians, self.gradients, self.steps = self.differentiate(rows, None)
         for left in reversed(range(iterations)):
             rows, moved = self._step(rows, tolerance)
             if not (len(rows) and left):
                 break
             if len(moved):
-                found = self._differentiate(moved, self.steps[moved])
+                found = self.differentiate(moved, self.steps[moved])
                 self.jacobians[moved], self.gradients[moved], self.steps[moved] = found
         return self.axes.to_theta(self.points)
 
-    def _differentiate(self, rows: Array, steps: Array | None) -> tuple[Array, Array, Array]:
+    def differentiate(self, rows: Array, steps: Array | None) -> tuple[Array, Array, Array]:
         axes, points, states = self.axes, self.points[rows], self.states[rows]
 
         def changes(among: Array, nearby: Array) -> Array:
@@ -212,7 +233,7 @@ class _Descent:
         held = self.held[rows] | ((low >= 0) & (gradient > 0)) | ((high <= 0) & (gradient < 0))
         metric = scales[:, :, None] * np.eye(points.shape[1])
         promise = -np.vecdot(gradient, newton_step(curvature + 1e-14 * metric, gradient, held))
-        if not (promise > tolerance).any() and self.objective.model.costly:
+        if not (promise > tolerance).any() and (self.objective.model.costly or tolerance > 1e-4):
             return rows[:0], rows[:0]
 
         damped = curvature + self.damping[rows, None, None] * metric

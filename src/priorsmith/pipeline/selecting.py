@@ -3,6 +3,7 @@
 from priorsmith.models.likelihood import Fittable
 from priorsmith.pipeline.job import Job
 from priorsmith.selection.assess import Assessment, Candidates, assess, has_gaps, without_gaps
+from priorsmith.selection.search.stages import Simplification
 from priorsmith.settings.select import SelectSettings
 from priorsmith.storage.records import load
 
@@ -13,3 +14,7 @@ def assessment_of(job: Job, path: str, model: Fittable, candidates: Candidates) 
         return load(path, Assessment)
     automatic = job.section("select", SelectSettings).automatic
     return assess(*without_gaps(model, candidates, observation), automatic=automatic, seed=job.seed)
+
+
+def simplification(job: Job, model: Fittable) -> Simplification:
+    return Simplification(model, job.observation(), job.section("select", SelectSettings), job.seed)

@@ -71,10 +71,10 @@ def explore(model: Fittable, data: Array, starts: Array) -> tuple[Array, Array]:
 
 
 def polish(
-    model: Fittable, data: Array, starts: Array, held: int | None = None
+    model: Fittable, data: Array, starts: Array, held: int | None = None, tolerance: float = 1e-9
 ) -> tuple[Array, Array]:
     """The likelihood's own maxima near `starts`, and their values. Column `held` does not move."""
-    space, tolerance = model.space, 1e-9 if held is None else 1e-4
+    space, tolerance = model.space, tolerance if held is None else 1e-4
     moving = np.arange(space.dimension) != held
     if not isinstance(model, Likelihood):
         fixed = np.broadcast_to(~moving, starts.shape)

@@ -29,6 +29,7 @@ from priorsmith.selection.assess import (
 )
 from priorsmith.selection.candidate import Candidate, Restriction, naming
 from priorsmith.selection.criteria import penalised
+from priorsmith.selection.search.stages import Simplification
 from priorsmith.selection.table import Row, Selection, empty_cells
 from priorsmith.settings.select import SelectSettings
 
@@ -65,10 +66,15 @@ def select_model(
     The model's `optimal` prior, and its `fit` to this observation, are used if they are given.
     """
     chosen = SelectSettings.read(settings)
+    chosen.require_free_names(candidates or {})
     present, listed = without_gaps(model, candidates, observation)
     optimal = None if has_gaps(observation) else optimal
-    assessment = assess(present, listed, automatic=chosen.automatic, optimal=optimal, seed=seed)
-    return compare(assessment, model, candidates, observation, settings=chosen, fit=fit, seed=seed)
+    search = chosen.search and Simplification(model, observation, chosen, seed)
+    assessment = Assessment(())
+    if candidates or chosen.automatic or not search:
+        assessment = assess(present, listed, automatic=chosen.automatic, optimal=optimal, seed=seed)
+    table = compare(assessment, model, candidates, observation, settings=chosen, fit=fit, seed=seed)
+    return table.with_search(*search.run(fit.best if fit else None)) if search else table
 
 
 def compare(

@@ -1,15 +1,16 @@
 """Candidates' scores side by side: the ranking, Bayes factors and a verdict in plain words."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
-from priorsmith.core.results import Tabular, aligned, with_warnings
+from priorsmith.core.results import Tabular, aligned, listed, with_warnings
 from priorsmith.posterior.best_fit import Fit
+from priorsmith.selection.search.result import Search
 
 # Each column's name in a sentence, and the sign that makes larger better.
 CRITERIA = {
@@ -58,6 +59,7 @@ class Selection(Tabular):
     observation: Array | None = None
     bic_m: float | None = None
     warnings: tuple[str, ...] = ()
+    search: Search | None = field(default=None, kw_only=True)  # whose models are the last rows
 
     def __getitem__(self, name: str) -> Row:
         return {row.name: row for row in self.rows}[name]
@@ -87,8 +89,9 @@ class Selection(Tabular):
         return ranked
 
     def ranked(self) -> list[Row]:
-        """By the evidence; then those without one by BIC, and the rest by information."""
+        """By a search's criterion; the rest by the evidence, then BIC, then information."""
         order = [c for c in ("log_evidence", "bic", "mutual_information") if c in self.columns]
+        order = [self.search.column, *order] if self.search else order
         rows = [row for column in order for row in self.ranking(column)]
         return list(dict.fromkeys([*rows, *self.rows]))
 
@@ -115,6 +118,10 @@ class Selection(Tabular):
 
     def verdict(self) -> list[str]:
         """What the table says, and where the criteria disagree."""
+        if self.search:
+            own = replace(self, rows=self.rows[: -len(self.search.models)], search=None)
+            others = own.verdict() if len(own.rows) > 1 else []
+            return self.search.verdict(CRITERIA[self.search.column][0]) + others
         preferred = self.preferred()
         richest = preferred.get("mutual_information")
         preferred = {column: name for column, name in preferred.items() if column in _VOTERS}
@@ -124,7 +131,7 @@ class Selection(Tabular):
         for column, name in preferred.items():
             voters.setdefault(name, []).append(CRITERIA[column][0])
         votes = "; ".join(
-            f"{_listed(criteria)} prefer{'s' * (len(criteria) == 1)} '{name}'"
+            f"{listed(criteria)} prefer{'s' * (len(criteria) == 1)} '{name}'"
             for name, criteria in voters.items()
         )
         lines = [f"The criteria disagree: {votes}." if len(voters) > 1 else _sentence(votes)]
@@ -132,7 +139,7 @@ class Selection(Tabular):
             lines.append(self._margin(ranking[0].name, ranking[1].name))
         for column in preferred:
             if absent := [f"'{row.name}'" for row in self.rows if not row.scores[column].exists]:
-                lines.append(_sentence(f"{CRITERIA[column][0]} leaves out {_listed(absent)}"))
+                lines.append(_sentence(f"{CRITERIA[column][0]} leaves out {listed(absent)}"))
         return lines
 
     def to_columns(self) -> dict[str, list[Any]]:
@@ -178,8 +185,17 @@ class Selection(Tabular):
             "missing_data": 0
             if self.observation is None
             else int(np.isnan(self.observation).sum()),
+            **(self.search.summary() if self.search else {}),
             "warnings": self.warnings,
         }
+
+    def with_search(self, search: Search, rows: list[Row], warnings: list[str]) -> "Selection":
+        """A search computes only its own criterion, and those that come with the best fit."""
+        every = (*self.rows, *rows)
+        absent = Estimate.missing("not computed by the search; list this model under `candidates`")
+        blank = {column: absent for row in every for column in row.scores}
+        every = tuple(replace(row, scores=blank | row.scores) for row in every)
+        return replace(self, rows=every, search=search, warnings=(*self.warnings, *warnings))
 
     def _margin(self, first: str, second: str) -> str:
         factor = self.log_bayes_factor(first, second)
@@ -205,13 +221,9 @@ def empty_cells(rows: tuple[Row, ...]) -> tuple[str, ...]:
                 names, labels = reasons.setdefault(score.method, ({}, {}))
                 names[f"'{row.name}'"] = labels[LABELS[column]] = None
     return tuple(
-        f"no {_listed(list(labels), 'or')} for {_listed(list(names))}: {reason}"
+        f"no {listed(list(labels), 'or')} for {listed(list(names))}: {reason}"
         for reason, (names, labels) in reasons.items()
     )
-
-
-def _listed(words: list[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _sentence(clause: str) -> str:

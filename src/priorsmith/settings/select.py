@@ -1,9 +1,19 @@
 """The `select` section: which candidates to compare, and how hard to work on their scores."""
 
-from typing import Annotated, Literal, Self
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    WithJsonSchema,
+    model_validator,
+)
 
+from priorsmith.core.errors import InputError
 from priorsmith.settings.base import Count, Number, Positive, Settings
 from priorsmith.settings.data import Observation
 from priorsmith.settings.fit import SearchSettings
@@ -46,6 +56,36 @@ class PlotSettings(Settings):
     y_label: str = "data"
 
 
+def _value_or_bound(given: Any) -> Any:
+    return given if given in ("lower", "upper") else TypeAdapter(Number).validate_python(given)
+
+
+_Value = Annotated[
+    float | str, PlainValidator(_value_or_bound), WithJsonSchema({"type": ["number", "string"]})
+]
+_Values = Annotated[
+    list[_Value],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+
+
+class SimplestSettings(Settings):
+    """Search for the simplest model that is enough for these data."""
+
+    criterion: Literal["bic", "aic", "aicc", "nml", "evidence"] = Field(
+        "bic", description="What ranks the models. The evidence is under the given distributions."
+    )
+    fix: dict[str, _Values] | None = Field(
+        None,
+        description="The parameters that may be fixed, each with its values: numbers, `lower` or "
+        "`upper`. A `*` in a name stands for any text. By default, every parameter's two bounds.",
+    )
+    tie: list[list[str]] = Field(
+        [], description="Groups of parameters, of which any may be made equal to each other."
+    )
+    restarts: Count = Field(4, le=1000, description="Independent searches, each a job of its own.")
+
+
 class SelectSettings(SearchSettings):
     """Score and compare candidate models."""
 
@@ -58,6 +98,9 @@ class SelectSettings(SearchSettings):
         [],
         description="Candidates to add: `faces` holds each parameter at each bound in turn; "
         "`optimal` is the optimal prior and the faces that hold its weight.",
+    )
+    search: SimplestSettings | None = Field(
+        None, description="Search for the simplest model. It adds no default candidates."
     )
     bic_m: Positive | None = Field(
         None,
@@ -73,10 +116,29 @@ class SelectSettings(SearchSettings):
         description="The total budget, where the candidates are simulators.",
     )
 
+    @model_validator(mode="after")
+    def _names_are_free(self) -> Self:
+        self.require_free_names(self.candidates)
+        return self
+
+    def require_free_names(self, names: Iterable[str]) -> None:
+        for name in names if self.search else ():
+            if re.fullmatch(r"simplest|rival \d", name):
+                raise InputError(f"the name '{name}' is kept for the search: rename that candidate")
+
+    @property
+    def has_candidates(self) -> bool:
+        """Whether any are listed or added, besides what a search finds."""
+        return bool(self.candidates or self.automatic or not self.search)
+
+    @property
+    def draws_maps(self) -> bool:
+        return self.maps and self.has_candidates
+
     @property
     def fits_whole_model(self) -> bool:
         """Whether a candidate leaves all of the study's parameters free."""
-        return bool(self.automatic or not self.candidates) or any(
+        return bool(self.search or self.automatic or not self.candidates) or any(
             entry.prior != "optimal" and not (entry.fix or entry.tie or entry.points or entry.model)
             for entry in self.candidates.values()
         )

@@ -42,6 +42,8 @@ class Study(Settings):
         """`prior:` with nothing after it asks for that section."""
         if not isinstance(given, dict):
             return given
+        if isinstance(select := given.get("select"), dict) and select.get("search", {}) is None:
+            given = given | {"select": select | {"search": {}}}
         return {
             key: {} if key in SECTIONS and value is None else value for key, value in given.items()
         }
@@ -89,6 +91,8 @@ class Study(Settings):
                 )
         if self.infer and self.observation is None:
             raise ValueError("`infer` needs an `observation`")
+        if self.select and self.select.search and self.model.kind == "simulator":
+            raise ValueError("`select.search` needs a likelihood; list a simulator's `candidates`")
         if self.fit and self.model.kind == "simulator":
             raise ValueError("`fit` needs a likelihood; for a simulator, use `infer`")
         if self.fit and self.model.kind == "likelihood" and self.observation is None:

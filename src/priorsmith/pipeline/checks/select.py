@@ -5,6 +5,7 @@ from priorsmith.models.likelihood import refuse_likelihood
 from priorsmith.models.model import Model
 from priorsmith.pipeline.checks.learned import check_select
 from priorsmith.pipeline.job import Job
+from priorsmith.pipeline.selecting import simplification
 from priorsmith.selection.assess import check_candidates, without_gaps
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.settings.select import SelectSettings
@@ -22,8 +23,11 @@ def check(job: Job) -> None:
     if settings.needs_optimal_prior:
         refuse_likelihood(model, "the optimal prior")
         model.space.require_box("the optimal prior")
-    added = with_automatic(model.space, candidates, settings.automatic, model=model)[0]
-    check_candidates(model, added)
+    if settings.has_candidates:
+        added = with_automatic(model.space, candidates, settings.automatic, model=model)[0]
+        check_candidates(model, added)
+    if settings.search:
+        simplification(job, model)
     without_gaps(model, candidates, job.observation())
     if isinstance(model, Model) and settings.plot.x:
         with under("plot.x"):
