@@ -1,6 +1,7 @@
 """SBML files with outputs and times, and integrations that fail."""
 
 import numpy as np
+import psutil
 import pytest
 from sbml.networks import write_conversion, write_sbml
 from scipy import stats
@@ -92,3 +93,22 @@ def test_the_evidence_counts_failed_points_as_zero(ramp):
     assert result.log_evidence == pytest.approx(np.log(exact), abs=0.03)
     assert result.posterior.points.max() <= 1
     assert 0 < result.summary()["failed_calls"] < result.calls
+
+
+def test_the_optimal_prior_keeps_to_points_that_work(ramp):
+    prior = ps.optimal_prior(ramp, tolerance=1e-3)
+    assert prior.mutual_information == pytest.approx(0.775021, abs=0.003)  # five widths
+    assert prior.atoms.points.max() <= 1
+
+
+@pytest.mark.parametrize("events", [[], [("time >= 1", "A", "A + 1")]])
+def test_two_cores_give_the_same_numbers(tmp_path, events, monkeypatch):
+    monkeypatch.setattr("priorsmith.models.cores._FORK_SECONDS", 0)
+    monkeypatch.setattr("priorsmith.models.cores._TASK_SECONDS", 1e-9)
+    path = write_conversion(tmp_path, events=events)
+    one, two = (read(path, {"k1": (0, 9)}, outputs="A", times=TIMES) for _ in range(2))
+    theta = one.space.sample(600, np.random.default_rng(0)).reshape(4, -1, 1)
+    with ps.cores(2):
+        found = [two.predict(part) for part in theta]
+        assert psutil.Process().children()
+    assert (np.vstack(found) == one.predict(np.vstack(theta))).all()

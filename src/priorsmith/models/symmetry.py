@@ -27,7 +27,7 @@ def interchangeable(model: Model, space: Space | None = None) -> list[Array]:
         swapped = np.tile(point, (len(swaps) + 1, 1))
         for row, (one, other) in zip(swapped[1:], swaps, strict=True):
             row[[*one, *other]] = row[[*other, *one]]
-        embedded = model.noise.embed(model.predict(swapped))
+        embedded = model.noise.embed(model.forecast(swapped))
         same = np.isclose(embedded[1:], embedded[0], rtol=1e-12, atol=1e-9).all(axis=1)
         swaps = [swap for swap, kept in zip(swaps, same, strict=True) if kept]
     sets: dict[tuple[int, ...], list[tuple[int, ...]]] = {}

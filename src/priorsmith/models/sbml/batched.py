@@ -16,10 +16,8 @@ from priorsmith.models.sbml.rosenbrock import (
     ABSOLUTE,
     DONE,
     RELATIVE,
-    SPAN,
     START,
     STEP,
-    STEPS,
     Stepper,
     padded,
 )
@@ -27,11 +25,12 @@ from priorsmith.models.sbml.rosenbrock import (
 # A step's error estimate is that of a formula of lower order. With this factor, the real errors
 # on the benchmark problems are still below libroadrunner's at the same tolerance.
 _PESSIMISM = 20
-_FIRST_STEP = 1e-4  # of the time up to the next stop
 
 
 class Batched:
     """An `Integrator` of `network`, with the initial values of `targets` left open."""
+
+    batch = 1024  # whose table then stays in the cache
 
     def __init__(
         self, network: Network, stepper: Stepper, targets: Sequence[str], tolerances: Tolerances
@@ -65,12 +64,14 @@ class Batched:
             ) from error
         self._formulas = [(self.rows[name], formulas[name]) for name in order if name in formulas]
 
+    @np.errstate(all="ignore")
     def settle(self, initial: Array) -> Array:
         course = self._course(initial)
         course.begin(Period(0.0))
         course.run_to_steady_state()
         return course.table[self.state, : len(initial)].T
 
+    @np.errstate(all="ignore")
     def run(self, schedule: Schedule, inputs: Array) -> Array:
         course, meaning = self._course(inputs), self.stepper.equations.meaning
         table, waiting = course.table, list(reversed(schedule.periods))
@@ -113,7 +114,6 @@ class _Course:
 
     def __init__(self, integrator: Batched, table: Array) -> None:
         self._integrator, self.table = integrator, table
-        self._fresh = True
 
     @property
     def failed(self) -> Array:
@@ -139,23 +139,18 @@ class _Course:
         largest = np.abs(table[integrator.state]).max(axis=0, initial=0)
         unit = np.where(largest > 0, largest, 1).clip(max=1)
         table[ABSOLUTE] = _PESSIMISM * integrator.tolerances.absolute * unit
-        self._fresh = True
+        table[STEP] = 0
 
     def advance(self, end: Array | float) -> None:
         """Stops at each switch on the way, so that no step passes over a pulse."""
         table, start = self.table, self.table[START]
-        while (start < end).any():
-            stop = end
-            if len(self._switches):
-                ahead = np.where(self._switches > start, self._switches, np.inf)
-                stop = np.minimum(ahead.min(axis=0), end)
-                table[self._integrator.rows[PHASE.name]] = (start + stop) / 2
-            table[SPAN], table[STEPS] = stop - start, 0
-            table[DONE] *= 0  # which keeps the mark of a failure
-            if self._fresh:
-                table[STEP] = _FIRST_STEP * table[SPAN]
-            self._integrator.stepper.advance(table)
-            table[START], self._fresh = stop, False
+        while len(self._switches) and (start < end).any():
+            ahead = np.where(self._switches > start, self._switches, np.inf)
+            stop = np.minimum(ahead.min(axis=0), end)
+            table[self._integrator.rows[PHASE.name]] = (start + stop) / 2
+            self._integrator.stepper.advance(table, stop)
+        if not len(self._switches):
+            self._integrator.stepper.advance(table, end)
 
     def run_to_steady_state(self) -> None:
         integrator, table = self._integrator, self.table

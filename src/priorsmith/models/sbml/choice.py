@@ -33,8 +33,7 @@ def _read_alike(network: Network, stepper: Stepper) -> bool:
     pair = Batched(network, stepper, unset, Tolerances()), Cvode(network, unset, Tolerances())
     for period, time in ((Period(0.0), 0.0), (Period(1.3, changes), 1.35)):
         schedule = Schedule((period,), (time,), tuple(network.entities))
-        with np.errstate(all="ignore"):
-            own, theirs = (one.run(schedule, np.ones((1, len(unset)))) for one in pair)
+        own, theirs = (one.run(schedule, np.ones((1, len(unset)))) for one in pair)
         if (np.abs(own - theirs) > 1e-5 * np.abs(theirs) + 1e-9 * time).any():
             return False
     return True

@@ -26,6 +26,8 @@ class IntegrationError(RuntimeError):
 class Cvode:
     """An `Integrator` of `network`, with the initial values of `targets` left open."""
 
+    batch = 1
+
     def __init__(self, network: Network, targets: Sequence[str], tolerances: Tolerances) -> None:
         roadrunner.Logger.disableLogging()  # failures are counted instead
         try:

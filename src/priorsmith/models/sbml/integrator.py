@@ -36,6 +36,8 @@ class Schedule:
 class Integrator(Protocol):
     """A network, with some initial values left open. A point that fails gets a row of NaN."""
 
+    batch: int  # the most points that are worth passing at once
+
     def settle(self, initial: Array) -> Array:
         """(n, open values) -> (n, state + events): the steady state, and the triggers that hold."""
 

@@ -18,8 +18,10 @@ from priorsmith.models.sbml.integrator import MOST_STEPS
 from priorsmith.models.sbml.lanes import INDEX, WIDTH, Lanes, Program
 
 # A table's first rows. A point is integrated from START for the time SPAN, of which DONE is done.
+# STEP is the size of its next step, or 0 to start anew.
 DONE, STEP, STEPS, START, SPAN, RELATIVE, ABSOLUTE = range(7)
 _MOST_PRODUCTS = 10_000  # in one factorisation; more would take long to compile
+_FIRST_STEP = 1e-4  # of the span
 _FIRST_BUDGET = 40  # steps, after which the points that are not done are packed together
 
 _GAMMA = 0.21193756319429014
@@ -62,6 +64,7 @@ _TABLEAU = np.array(
         for node, d, a, c in zip(_NODES, _D, _A, _C, strict=True)
     ]
 )
+_TABLEAU_ADDRESS = _TABLEAU.ctypes.data
 _SLACK = sympy.Symbol("<slack>", real=True)
 
 
@@ -74,15 +77,22 @@ class Stepper:
         self.rows = {name: row for row, name in enumerate(names, ABSOLUTE + 1)}
         self._run = _Recorder(equations, self.rows).program.compile()
 
-    def advance(self, table: Array, budget: int = _FIRST_BUDGET) -> None:
-        """In place. Where a point fails, its state and DONE become NaN.
+    def advance(self, table: Array, end: Array | float) -> None:
+        """From START to `end`, in place. Where a point fails, its state and DONE become NaN.
 
         `table` is C-contiguous, and has a multiple of `WIDTH` columns.
         """
-        self._run(table.ctypes.data, table.shape[1], _TABLEAU.ctypes.data, budget)
+        table[SPAN], table[STEPS] = end - table[START], 0
+        table[DONE] *= 0  # which keeps the mark of a failure
+        self._finish(table, _FIRST_BUDGET)
+        table[START] = end
+
+    def _finish(self, table: Array, budget: int) -> None:
+        budget = budget if table.shape[1] > 2 * WIDTH else 2 * MOST_STEPS
+        self._run(table.ctypes.data, table.shape[1], _TABLEAU_ADDRESS, budget)
         if len(behind := (table[DONE] < table[SPAN]).nonzero()[0]):
             rest = table.take(padded(behind), axis=1)
-            self.advance(rest, 2 * budget)
+            self._finish(rest, 2 * budget)
             table[:, behind] = rest[:, : len(behind)]
 
 
@@ -129,7 +139,7 @@ class _Recorder:
     def _try(self, _: Any, values: list[Lanes]) -> tuple[list[Lanes], Any]:
         """One step, which each point takes or refuses by its own error."""
         done, wanted, steps, *state = values
-        left = self._span - done
+        left, wanted = self._span - done, (wanted > 0).choose(wanted, _FIRST_STEP * self._span)
         active, step = left > 0, wanted.at_most(left)
         reached, errors, finite = self._step(self._start + done, step, state)
         square = self.program.lanes(0)

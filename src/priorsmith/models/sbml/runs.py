@@ -2,12 +2,14 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.models.cores import core_count, spread
 from priorsmith.models.sbml.batched import Batched
 from priorsmith.models.sbml.choice import stepper_of
 from priorsmith.models.sbml.cvode import Cvode
@@ -15,9 +17,23 @@ from priorsmith.models.sbml.integrator import Integrator, Schedule, Tolerances
 from priorsmith.models.sbml.network import Network
 from priorsmith.models.sbml.protocol import Changes, Experiment
 
-_BATCH = 1024  # points, whose table then stays in the cache
+_LEAST_SHARE = 64  # points of a batch that are worth sending to another core
 _REMEMBERED = 4_000_000  # numbers
 _OVERHEAD = 50  # of an entry, in numbers
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """`function` maps up to `batch` rows of inputs to `size` results each."""
+
+    function: Callable[[Array], Array]
+    size: int
+    batch: int
+
+    def __call__(self, inputs: Array) -> Array:
+        each = min(self.batch, max(-(-len(inputs) // core_count()), _LEAST_SHARE))
+        parts: Any = np.array_split(inputs, -(-len(inputs) // each))
+        return np.vstack(spread(self.function, parts))
 
 
 class Laboratory:
@@ -27,8 +43,8 @@ class Laboratory:
         self.network, self.stepper = network, stepper_of(network)
         self.integrations = 0
         self._integrators: dict[Hashable, Integrator] = {}
-        self._results: OrderedDict[tuple[int, bytes], bytes] = OrderedDict()
-        self._kinds: dict[Hashable, int] = {}
+        self._results: OrderedDict[tuple[_Task, bytes], bytes] = OrderedDict()
+        self._tasks: dict[Hashable, _Task] = {}
         self._held = 0
 
     def integrator(self, initial: Changes, tolerances: Tolerances) -> Integrator:
@@ -40,32 +56,35 @@ class Laboratory:
                 self._integrators[key] = Cvode(self.network, *key)
         return self._integrators[key]
 
-    def kind(self, description: Hashable) -> int:
-        """A short name for runs whose results differ by their inputs alone."""
-        return self._kinds.setdefault(description, len(self._kinds))
+    def task(self, initial: Changes, tolerances: Tolerances, schedule: Schedule | None) -> _Task:
+        """The run along `schedule`, or else to the steady state. Equal runs are one task."""
+        one = self.integrator(initial, tolerances)
+        if schedule is None:
+            task = _Task(one.settle, len(self.network.state) + self.network.events, one.batch)
+        else:
+            task = _Task(partial(one.run, schedule), schedule.size, one.batch)
+        return self._tasks.setdefault((one, schedule), task)
 
-    def results(self, kind: int, run: Callable[[Array], Array], inputs: Array, size: int) -> Array:
-        """(n, size) `run` of `inputs`, which sees only rows that are finite and new."""
-        results = np.full((len(inputs), size), np.nan)
-        new: dict[tuple[int, bytes], int] = {}
+    def results(self, task: _Task, inputs: Array) -> Array:
+        """`task` of `inputs`, of which it sees only the rows that are finite and new."""
+        results = np.full((len(inputs), task.size), np.nan)
+        new: dict[tuple[_Task, bytes], int] = {}
         sources = np.arange(len(inputs))
         for i in np.flatnonzero(np.isfinite(inputs).all(axis=1)).tolist():
-            key = kind, inputs[i].tobytes()
+            key = task, inputs[i].tobytes()
             if (known := self._results.get(key)) is None:
                 sources[i] = new.setdefault(key, i)
             else:
                 results[i] = np.frombuffer(known)
                 self._results.move_to_end(key)
-        rows = list(new.values())
-        self.integrations += len(rows)
-        for first in range(0, len(rows), _BATCH):
-            batch = rows[first : first + _BATCH]
-            results[batch] = run(inputs[batch])
+        if rows := list(new.values()):
+            self.integrations += len(rows)
+            results[rows] = task(inputs[rows])
         for key, i in new.items():
             self._remember(key, results[i].tobytes())
         return results[sources]
 
-    def _remember(self, key: tuple[int, bytes], result: bytes) -> None:
+    def _remember(self, key: tuple[_Task, bytes], result: bytes) -> None:
         self._results[key] = result
         self._held += _size(key, result)
         while self._held > _REMEMBERED:
@@ -85,25 +104,21 @@ class Run:
     ) -> None:
         self._laboratory, self.experiment = laboratory, experiment
         schedule = Schedule(experiment.periods, tuple(times), tuple(names))
-        main = laboratory.integrator(experiment.initial, tolerances)
-        self.size, self._run = schedule.size, partial(main.run, schedule)
-        self._kind = laboratory.kind((main, schedule))
+        self.size, self._main = (
+            schedule.size,
+            laboratory.task(experiment.initial, tolerances, schedule),
+        )
         if experiment.settled is not None:
-            self._before = laboratory.integrator(experiment.settled, tolerances)
+            self._before = laboratory.task(experiment.settled, tolerances, None)
 
     def __call__(self, values: Callable[[Changes], Array]) -> Array:
         """(n, times × names). `values` gives the (n, targets) numbers of initial changes."""
         laboratory, experiment = self._laboratory, self.experiment
         inputs, state = values(experiment.initial), len(laboratory.network.state)
         if experiment.settled is not None:
-            settled = laboratory.results(
-                laboratory.kind(self._before),
-                self._before.settle,
-                values(experiment.settled),
-                state + laboratory.network.events,
-            )
+            settled = laboratory.results(self._before, values(experiment.settled))
             inputs = np.hstack([inputs, settled if experiment.resumes else settled[:, :state]])
-        return laboratory.results(self._kind, self._run, inputs, self.size)
+        return laboratory.results(self._main, inputs)
 
 
 def essential(experiment: Experiment, network: Network, read: Collection[str] = ()) -> Experiment:
@@ -122,5 +137,5 @@ def essential(experiment: Experiment, network: Network, read: Collection[str] = 
     )
 
 
-def _size(key: tuple[int, bytes], result: bytes) -> int:
+def _size(key: tuple[_Task, bytes], result: bytes) -> int:
     return (len(key[1]) + len(result)) // 8 + _OVERHEAD
