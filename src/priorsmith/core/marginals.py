@@ -193,6 +193,20 @@ class Frozen(Marginal):
         return values
 
 
+class LogNormal(Frozen):
+    """scipy's, with a map from normal scores that needs no quantiles."""
+
+    def __init__(self, distribution: Any) -> None:
+        super().__init__(distribution)
+        given = dict(zip(("s", "loc", "scale"), distribution.args, strict=False))
+        given = {"scale": 1.0} | given | distribution.kwds
+        self._width, self._scale = given["s"], given["scale"]
+
+    def from_scores(self, scores: Array) -> Array:
+        logs = self._width * scores.clip(-FARTHEST_SCORE, FARTHEST_SCORE)
+        return self.lower + self._scale * np.exp(logs.clip(max=700))
+
+
 class Truncated(Marginal):
     """A continuous `base` between two bounds, and normalised there."""
 
@@ -282,6 +296,8 @@ def _from_scipy(name: str, distribution: Any) -> Marginal:
     if frozen.family == "norm":
         given = dict(zip(("loc", "scale"), distribution.args, strict=False)) | distribution.kwds
         return Normal(given.get("loc", 0.0), given.get("scale", 1.0))
+    if frozen.family == "lognorm":
+        return LogNormal(distribution)
     if frozen.family in ("loguniform", "reciprocal"):
         if len(distribution.args) < 3 and not distribution.kwds.get("loc"):
             return LogFlat(frozen.lower, frozen.upper)

@@ -35,6 +35,7 @@ class Brief:
     def of_model(self, experiment: Experiment) -> tuple[Question, Choices]:
         settings = self.settings
         choices = Choices.read(settings.optimize, experiment.args, self.cost, settings.budget)
+        experiment = experiment.with_counts({name: c.count for name, c in choices.each.items()})
         space = experiment.build(**choices.arguments(choices.even())).space
         return ModelQuestion(*self._shared(space), experiment, self.candidates), choices
 

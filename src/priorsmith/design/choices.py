@@ -68,9 +68,17 @@ class Choice:
         """The whole list, or `count` values that crowd toward the lower bound as times do."""
         if self.among is not None:
             return np.arange(len(self.among), dtype=float)
-        crowded = np.geomspace(max(1e-4, count**-2), 0.2, count // 4)
+        least = max(1e-4, count**-2)
+        if self.lower > 0:  # bounds decades apart ask for all of those decades
+            least = min(least, self.lower / (self.upper - self.lower))
+        crowded = np.geomspace(least, 0.2, count // (2 if least < 1e-4 else 4))
         unit = np.union1d(np.linspace(0, 1, count - len(crowded)), crowded)
         return self.lower * (1 - unit) + self.upper * unit
+
+    @property
+    def finest(self) -> float:
+        """The least step from the lower bound that a search takes for granted."""
+        return min(1e-3 * (self.upper - self.lower), self.lower if self.lower > 0 else np.inf)
 
     def fits(self, options: Array, others: Array) -> Array:
         """Whether each of `options` may stand beside `others`."""
@@ -96,7 +104,7 @@ class Choice:
         shifts = self.spacing * np.arange(len(values), dtype=float)
         if shifts[-1] * (1 + 1e-9) < self.upper - self.lower:
             shifts *= 1 + 1e-12
-        digits = 8 - int(np.log10(self.upper - self.lower))
+        digits = 5 - int(np.log10(self.finest))
         packed = np.maximum.accumulate(values[order].round(digits) + 0.0 - shifts)
         packed = packed.clip(self.lower, max(self.upper - shifts[-1], self.lower))
         return (packed + shifts).clip(max=self.upper)[np.argsort(order)]

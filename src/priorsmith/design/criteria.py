@@ -71,7 +71,7 @@ class Fisher(Criterion):
             self._frames.append((-1, np.eye(len(steps)) - np.linalg.pinv(gradients) @ gradients))
 
     def embed(self, noise: Noise, forecasts: Array) -> Array:
-        embedded = noise.embed_near(forecasts[:, 0], forecasts)
+        embedded = noise.embed_smoothly(forecasts[:, 0], forecasts)
         return (embedded[:, 1:] - embedded[:, :1]).mT / self._steps
 
     def local(self, features: Array) -> Array:
@@ -199,6 +199,7 @@ def kinship_of(values: Array) -> Array:
 
 def _half_log_det(rows: Array) -> Array:
     """½ log det(1 + A Aᵀ) for many small A (..., r, d), by elimination across all at once."""
+    rows = rows.mT if rows.shape[-2] > rows.shape[-1] else rows
     size = rows.shape[-2]
     if size > 4:
         return np.linalg.slogdet(np.eye(size) + rows @ rows.mT)[1] / 2

@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,17 @@ from priorsmith.core.errors import InputError
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.core.space import Space
 from priorsmith.design.criteria import Criterion, Fisher, Overlap, kinship_of
 from priorsmith.design.experiment import Experiment
-from priorsmith.design.priors import OPTIMAL, BoxChart, PointsPrior, SegmentPrior
+from priorsmith.design.priors import (
+    OPTIMAL,
+    BoxChart,
+    PointsPrior,
+    SegmentPrior,
+    WorkingPrior,
+    given_prior,
+)
 from priorsmith.design.score import Score, Scored
 from priorsmith.design.target import Target
 from priorsmith.information.continuous.mutual import candidate_information, density_information
@@ -33,7 +42,15 @@ Arguments = dict[str, Any]
 # From the best arguments so far, and their score, a criterion to search by next.
 Stage = Callable[[Arguments, Scored | None], Criterion]
 
-_TOLERANCE, _ROUGH = 0.006, 0.03  # nats
+# For each purpose, the error to aim for in nats, and the most data sets to spend on it.
+_PRECISION = {
+    "report": (0.007, 4096),
+    "compare": (0.012, 2048),
+    "judge": (0.012, 1024),
+    "sketch": (0.03, 512),
+}
+_SETTLED = 0.03  # nats
+_PAIRS = 1024  # of a truth and a draw of its posterior, which give a width to 2%
 _CLOUD = 1024
 
 
@@ -47,10 +64,14 @@ class Goal(ABC):
 
     @abstractmethod
     def score(self, arguments: Arguments, purpose: str) -> Scored:
-        """To "judge" between designs, to "report" on one, or to "sketch" a curve.
+        """To "judge" between designs, "report" on one, "compare" another, or "sketch" a curve.
 
         Each purpose has its own draws, which all designs share.
         """
+
+    def settled(self, promised: float, score: Scored) -> bool:
+        """Whether the first stage's design, for which it `promised` a value, needs no others."""
+        return False
 
     def check(self, arguments: Arguments) -> None:  # noqa: B027
         """Refuse, quickly, what the score cannot serve."""
@@ -62,7 +83,8 @@ class ModelGoal(Goal):
 
     def _local_draws(self, model: Model) -> int:
         """Points at which Fisher's metric is averaged."""
-        return 32 if model.costly else 512 if model.space.dimension <= 5 else 128
+        dimension = model.space.dimension
+        return 32 if model.costly or dimension > 20 else 256 if dimension <= 5 else 128
 
     def _unsaturated(self, overlap: Overlap, arguments: Arguments) -> Overlap:
         overlap.blur_until_unsaturated(overlap.embed(*overlap.forecaster(arguments)))
@@ -72,31 +94,47 @@ class ModelGoal(Goal):
 class DensityGoal(ModelGoal):
     """The information about `target` under a continuous `prior`."""
 
-    def __init__(
-        self, experiment: Experiment, seed: int, target: Target, prior: ScoredPrior
-    ) -> None:
+    def __init__(self, experiment: Experiment, seed: int, target: Target, known: Space) -> None:
         super().__init__(experiment, seed)
-        self.target, self._prior = target, prior
+        self.target, self.known = target, known
 
     @property
     def stages(self) -> list[Stage]:
         return [self._fisher, self._overlap]
 
     def prior(self, model: Model, smooth: bool = False) -> ScoredPrior:
-        return self._prior
+        return given_prior(self.known, model)
+
+    def settled(self, promised: float, score: Scored) -> bool:
+        """Fisher's metric overstates what a design tells, as it overlooks aliases and bends. If
+        the design that it favours tells that much all the same, no other tells much more."""
+        return abs(promised - score.mutual_information) < _SETTLED + score.standard_error
 
     def score(self, arguments: Arguments, purpose: str) -> Score:
         start, model = time.perf_counter(), self.experiment.build(**arguments)
-        tolerance, most = _precision(purpose)
+        prior, (tolerance, most) = self.prior(model), _PRECISION[purpose]
         found = density_information(
             model,
-            self.prior(model),
+            prior,
             about=self.target.quantity,
             seed=child_seed(self.seed, purpose),
             tolerance=tolerance,
+            fewest=_PAIRS * (purpose in ("report", "compare")),
             most=most,
         )
-        return Score.of(found.estimate, time.perf_counter() - start)
+        score = Score.of(found.estimate, time.perf_counter() - start)
+        if isinstance(prior, WorkingPrior) and prior.share < 1:
+            lost = f"the model fails at {1 - prior.share:.1%} of the prior, which is left out"
+            score = replace(score, warnings=(*score.warnings, lost))
+        return replace(score, widths=self.target.widths(self.known, found.truths, found.guesses))
+
+    def widths(self, arguments: Arguments) -> Array:
+        """The expected standard deviations alone."""
+        model = self.experiment.build(**arguments)
+        found = density_information(
+            model, self.prior(model), seed=self.seed, tolerance=None, most=_PAIRS
+        )
+        return self.target.widths(self.known, found.truths, found.guesses)
 
     def _fisher(self, arguments: Arguments, _: Scored | None) -> Criterion:
         model = self.experiment.build(**arguments)
@@ -130,14 +168,17 @@ class PartialCapacityGoal(DensityGoal):
         prior = SegmentPrior(model, self.target.columns)
         return prior.evened() if smooth else prior
 
+    def settled(self, promised: float, score: Scored) -> bool:
+        return False
+
     def check(self, arguments: Arguments) -> None:
-        SegmentPrior.require_free(self._prior.space, self.target.columns)
+        SegmentPrior.require_free(self.known, self.target.columns)
 
     def score(self, arguments: Arguments, purpose: str) -> Score:
         """What the data tell of the face that θ is on, and then of its place within the face."""
         start, model = time.perf_counter(), self.experiment.build(**arguments)
         prior, seed = SegmentPrior(model, self.target.columns), child_seed(self.seed, purpose)
-        faces, (tolerance, most) = prior.faces(), _precision(purpose)
+        faces, (tolerance, most) = prior.faces(), _PRECISION[purpose]
         rivals, chances = [(model, face) for _, face, _ in faces], [face[0] for face in faces]
         which = candidate_information(rivals, chances, seed=seed, count=most)
         value, errors = which.value, [which.error, prior.shortfall]
@@ -174,7 +215,7 @@ class CapacityGoal(ModelGoal):
         space.require_box(OPTIMAL)
 
     def score(self, arguments: Arguments, purpose: str) -> OptimalPrior:
-        loose = self._settings.model_copy(update={"tolerance": 2 * _ROUGH})
+        loose = self._settings.model_copy(update={"tolerance": 0.06})
         settings = loose if purpose == "sketch" else self._settings
         return solve_prior(
             self.experiment.build(**arguments), settings, child_seed(self.seed, purpose)
@@ -222,7 +263,7 @@ class CandidatesGoal(ModelGoal):
         return [self._overlap, self._overlap]
 
     def score(self, arguments: Arguments, purpose: str) -> Score:
-        start, count = time.perf_counter(), _precision(purpose)[1]
+        start, count = time.perf_counter(), _PRECISION[purpose][1]
         found = candidate_information(
             self._rivals(arguments), seed=child_seed(self.seed, purpose), count=count
         )
@@ -242,7 +283,8 @@ class CandidatesGoal(ModelGoal):
                 if listed := part.points(candidate.points):
                     rivals.append((model, PointsPrior(model.space, part.expand(listed.points))))
                 else:
-                    rivals.append((part.restrict(model), ScoredPrior(part.space)))
+                    restricted = part.restrict(model)
+                    rivals.append((restricted, given_prior(part.space, restricted)))
         return rivals
 
     def _overlap(self, arguments: Arguments, _: Scored | None) -> Criterion:
@@ -262,8 +304,3 @@ class CandidatesGoal(ModelGoal):
             forecasts, np.full(len(labels), 1 / len(labels)), labels == labels[:, None]
         )
         return self._unsaturated(overlap, arguments)
-
-
-def _precision(purpose: str) -> tuple[float, int]:
-    """The error to aim for, and the most data sets to spend on it."""
-    return (_ROUGH, 1024) if purpose == "sketch" else (_TOLERANCE, 8192)

@@ -19,19 +19,22 @@ from priorsmith.models.noise.base import Noise
 
 _OPTIONS = 256
 _MOST_ROWS = 5000
+_HELD = 1_000_000  # numbers in the table of options
 
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
     """Entry i of each argument in `names` gives `outputs` data, with their own `noise`.
 
-    They stand side by side in the model's output, or if `strided`, a whole list apart.
+    They stand side by side in the model's output, or if `strided`, a whole list apart. A
+    criterion holds `size` numbers for each measurement.
     """
 
     names: tuple[str, ...]
     outputs: int
     strided: bool
     noise: Noise
+    size: int
 
     def rows(self, values: Values) -> Array:
         """(k, arguments)."""
@@ -59,15 +62,16 @@ class Measurements:
         return features.reshape(n, k, *features.shape[1:])[:, places.ravel()]
 
 
-def candidate_rows(choices: Choices, names: tuple[str, ...]) -> Array:
-    """(C, arguments): every combination of the arguments' options."""
+def candidate_rows(choices: Choices, names: tuple[str, ...], size: int = 1) -> Array:
+    """(C, arguments): all combinations of their options, of which each takes `size` numbers."""
     each = [choices.each[name] for name in names]
     listed = np.prod([len(choice.among) for choice in each if choice.among is not None])
     ranges = max(sum(choice.among is None for choice in each), 1)
-    count = int(np.clip((4 * _OPTIONS / listed) ** (1 / ranges), 5, _OPTIONS))
+    rows = min(4 * _OPTIONS, max(_HELD // size, 32))
+    count = int(np.clip((rows / listed) ** (1 / ranges), 5, _OPTIONS))
     options = [choice.options(count) for choice in each]
-    size = np.prod([len(part) for part in options], dtype=float)
-    require_within(size, _MOST_ROWS, f"combinations of {', '.join(names)}", "List fewer values.")
+    total = np.prod([len(part) for part in options], dtype=float)
+    require_within(total, _MOST_ROWS, f"combinations of {', '.join(names)}", "List fewer values.")
     return np.array(list(product(*options)))
 
 
@@ -102,10 +106,12 @@ def _tried(
     picked = [values | dict(zip(names, row[:, None], strict=True)) for row in rows]
     alone = [criterion.forecaster(choices.arguments(entry)) for entry in picked]
     noise, first = alone[0]
-    found = Measurements(names, first.shape[2] - len(noise.parameters), strided, noise)
+    found = Measurements(names, first.shape[2] - len(noise.parameters), strided, noise, first.size)
     whole = criterion.forecaster(choices.arguments(found.with_rows(values, rows)))
-    if whole[1].shape[2] != first.shape[2] + (len(rows) - 1) * found.outputs:
-        return None
+    planned = criterion.forecaster(choices.arguments(values))
+    for (_, forecasts), count in ((whole, len(rows)), (planned, len(values[names[0]]))):
+        if forecasts.shape[2] != first.shape[2] + (count - 1) * found.outputs:
+            return None
     pieces = found.pieces(criterion, choices, values, rows)
     apart = np.stack([criterion.embed(*entry) for entry in alone], axis=1)
     joined = criterion.value(side_by_side(pieces)) - criterion.value(criterion.embed(*whole))

@@ -52,7 +52,7 @@ class MeasuredObjective(Objective):
     def __init__(self, choices: Choices, criterion: Criterion, measurements: Measurements) -> None:
         super().__init__(choices, self._value)
         self.criterion, self.measurements = criterion, measurements
-        self.options = candidate_rows(choices, measurements.names)
+        self.options = candidate_rows(choices, measurements.names, measurements.size)
         self._table: tuple[bytes, Array] | None = None
 
     def pieces(self, values: Values, rows: Array | None = None) -> Array:

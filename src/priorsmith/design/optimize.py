@@ -13,9 +13,10 @@ import numpy as np
 from priorsmith.core.errors import InputError
 from priorsmith.core.seeds import generator
 from priorsmith.design.choices import Choices, Values
+from priorsmith.design.criteria import Criterion
 from priorsmith.design.goals import Arguments, Goal
 from priorsmith.design.measurements import find_measurements
-from priorsmith.design.objective import MeasuredObjective, Objective, objective_of
+from priorsmith.design.objective import Objective, objective_of
 from priorsmith.design.polish import slack
 from priorsmith.design.question import Question
 from priorsmith.design.result import OptimalDesign, Sketch
@@ -31,6 +32,7 @@ _STARTS = 60  # values in all the random starts together
 class _Leader:
     values: Values
     score: Scored
+    criterion: Criterion
     objective: Objective
 
 
@@ -39,14 +41,16 @@ def optimize(question: Question, choices: Choices) -> OptimalDesign:
     question.check(choices)
     goal = question.goal()
     best = _search(goal, choices)
-    rivals, warnings = _rivals(goal, choices, best.values)
-    best = _against_rivals(best, rivals)
-    chosen = choices.arguments(best.values)
     score = best.score
     if score.standard_error:
-        score = goal.score(chosen, "report")
-    curve = dict(_curve(goal, best, score))
-    rival_arguments = {name: arguments for name, (arguments, _, _) in rivals.items()}
+        score = goal.score(choices.arguments(best.values), "report")
+    rivals, warnings = _rivals(goal, choices, best.values)
+    for _, values, found in rivals.values():
+        if values is not None and _ahead(found, score, errors=2):
+            best, score = replace(best, values=best.objective.tidy(values)), found
+    chosen = choices.arguments(best.values)
+    scored = {name: (arguments, found) for name, (arguments, _, found) in rivals.items()}
+    curve = dict(_curve(goal, best, score, question.settings.counts))
     numeric = [name for name, choice in choices.each.items() if choice.numeric]
     slip = question.settings.slip
     return OptimalDesign(
@@ -54,13 +58,13 @@ def optimize(question: Question, choices: Choices) -> OptimalDesign:
         score=score,
         about=question.description,
         prior=question.prior_name,
-        rivals={name: found for name, (_, _, found) in rivals.items()},
-        rival_arguments=rival_arguments,
+        rivals={name: found for name, (_, found) in scored.items()},
+        rival_arguments={name: arguments for name, (arguments, _) in scored.items()},
         slack={name: slack(best.objective, best.values, name, slip) for name in numeric},
         slip=slip,
         counts=tuple(curve),
         curve=tuple(curve.values()),
-        widths=question.widths({"best": chosen} | rival_arguments),
+        widths=question.widths({"best": (chosen, score)} | scored),
         sketch=_sketch(question, choices, best),
         cost=choices.cost(best.values) if choices.cost_function else None,
         seconds=time.perf_counter() - start,
@@ -78,7 +82,9 @@ def _search(goal: Goal, choices: Choices) -> _Leader:
     count = int(np.clip(_STARTS // size, 0, 1 if choices.cost_function else 6))
     starts = [even, *(choices.random(even, rng) for _ in range(count))]
     values = best_values(objective, [*starts, *filter(None, [choices.present_values()])])
-    best = _Leader(values, goal.score(choices.arguments(values), "judge"), objective)
+    best = _Leader(values, goal.score(choices.arguments(values), "judge"), first, objective)
+    if goal.settled(objective(values), best.score):
+        return best
     for stage in goal.stages[1:]:
         criterion = stage(choices.arguments(best.values), best.score)
         objective = objective_of(criterion, choices, measurements)
@@ -86,14 +92,14 @@ def _search(goal: Goal, choices: Choices) -> _Leader:
         if objective(values) > objective(best.values) + _NEWS:
             score = goal.score(choices.arguments(values), "judge")
             if _ahead(score, best.score):
-                best = _Leader(values, score, objective)
+                best = _Leader(values, score, criterion, objective)
     return best
 
 
-def _ahead(score: Scored, other: Scored) -> bool:
+def _ahead(score: Scored, other: Scored, errors: float = 0.5) -> bool:
     """Scores of one seed share their draws, so most of their errors cancel."""
     margin = lead(score, other)
-    return margin.value > margin.error / 2 + 1e-6
+    return margin.value > errors * margin.error + 1e-6
 
 
 Rivals = dict[str, tuple[Arguments, Values | None, Scored]]
@@ -108,31 +114,28 @@ def _rivals(goal: Goal, choices: Choices, best: Values) -> tuple[Rivals, list[st
     rivals, warnings = {}, []
     for name, (arguments, values) in designs.items():
         try:
-            rivals[name] = arguments, values, goal.score(arguments, "judge")
+            rivals[name] = arguments, values, goal.score(arguments, "compare")
         except InputError as error:
             warnings.append(f"the {name} design could not be scored: {error}")
     return rivals, warnings
 
 
-def _against_rivals(best: _Leader, rivals: Rivals) -> _Leader:
-    for _, values, score in rivals.values():
-        if values is not None and _ahead(score, best.score):
-            best = replace(best, values=best.objective.tidy(values), score=score)
-    return best
-
-
-def _curve(goal: Goal, best: _Leader, score: Scored) -> Iterator[tuple[int, Scored]]:
+def _curve(
+    goal: Goal, best: _Leader, score: Scored, counts: list[int] | None
+) -> Iterator[tuple[int, Scored]]:
     """The best score for fewer and more measurements, whatever they cost."""
-    if isinstance(best.objective, MeasuredObjective):
-        free = replace(best.objective.choices, cost_function=None, budget=np.inf)
-        names = best.objective.measurements.names
-        objective = MeasuredObjective(free, best.objective.criterion, best.objective.measurements)
-        chosen = len(best.values[names[0]])
-        for count in other_counts(free, names, chosen, goal.curve_points):
-            if count == chosen:
-                yield count, score
-                continue
-            start = best.values | {name: free.each[name].even(count) for name in names}
+    free = replace(best.objective.choices, cost_function=None, budget=np.inf)
+    measurements = best.objective.measurements
+    if measurements is None or counts == []:
+        return
+    objective = objective_of(best.criterion, free, measurements)
+    chosen = len(best.values[measurements.names[0]])
+    room = min(free.each[name].room for name in measurements.names)
+    for count in sorted({chosen, *(counts or other_counts(chosen, room, goal.curve_points))}):
+        if count == chosen:
+            yield count, score
+        elif count <= room:
+            start = best.values | {n: free.each[n].even(count) for n in measurements.names}
             values = best_values(objective, [start], polished=0, sweeps=2)
             with suppress(InputError):  # one measurement may be too few for the model
                 yield count, goal.score(free.arguments(values), "sketch")

@@ -20,6 +20,7 @@ from priorsmith.models.model import Model
 OPTIMAL = "the optimal prior (the default; `prior: given` uses the distributions)"
 _SIDE = np.sqrt(2 * np.pi * np.e)  # a length L of noise widths holds about L / _SIDE points
 _MOST_ENDED = 3  # parameters with weight on their ends, each of which triples the work
+_LEAST_WORKING = 0.02
 _GAP = 1.8  # noise widths that a segment's optimal prior leaves empty beside each end
 
 
@@ -36,6 +37,36 @@ class PointsPrior(ScoredPrior):
 
     def log_tilt(self, theta: Array) -> Array:
         return np.zeros(len(theta))
+
+
+class WorkingPrior(ScoredPrior):
+    """The distributions of `space`, less the points at which `model` fails.
+
+    Such a point gets the forecast of another, so it adds nothing to a posterior.
+    """
+
+    def __init__(self, space: Space, model: Model) -> None:
+        super().__init__(space)
+        self._model, count = model, 128 if model.costly else 2048
+        trial = self.theta(super().draw(count, generator(0, "working")))
+        self.share = float(model.attempt(trial)[1].mean())
+        if self.share < _LEAST_WORKING:
+            raise InputError(f"the model fails at {1 - self.share:.0%} of the prior's points")
+        self.error = np.hypot(self.error, np.sqrt((1 - self.share) / self.share / count))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        kept = np.empty((0, self.space.dimension))
+        while (missing := count - len(kept)) > 0:
+            scores = super().draw(int(missing / self.share), rng)
+            kept = np.vstack([kept, scores[self._model.attempt(self.theta(scores))[1]]])
+        return kept[:count]
+
+    def log_tilt(self, theta: Array) -> Array:
+        return super().log_tilt(theta) - np.log(self.share)
+
+
+def given_prior(space: Space, model: Model) -> ScoredPrior:
+    return WorkingPrior(space, model) if model.may_fail else ScoredPrior(space)
 
 
 class BoxChart(ScoredPrior):

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -23,12 +22,13 @@ from priorsmith.design.goals import (
 )
 from priorsmith.design.measurements import Measurements
 from priorsmith.design.result import Widths
+from priorsmith.design.score import Score, Scored
 from priorsmith.design.target import Target
-from priorsmith.information.continuous.mutual import density_information
-from priorsmith.information.continuous.prior import ScoredPrior
 from priorsmith.selection.candidate import Candidate
 from priorsmith.settings.design import DesignSettings
 from priorsmith.settings.prior import PriorSettings
+
+Designs = Mapping[str, tuple[Arguments, Scored]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +65,11 @@ class Question(ABC):
         self.check(choices)
 
     @abstractmethod
-    def widths(self, designs: Mapping[str, Arguments]) -> Widths: ...
+    def widths(self, designs: Designs) -> Widths: ...
 
     @abstractmethod
     def signals(self, arguments: Arguments, measurements: Measurements, count: int) -> Array:
         """(n, count, q) what each of `count` measurements gives, at n draws of `known`."""
-
-
-def spread(gaps: Array) -> Array:
-    """Standard deviations, from the `gaps` (n, k) between pairs of draws."""
-    return np.sqrt((gaps**2).mean(axis=0) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +77,13 @@ class ModelQuestion(Question):
     experiment: Experiment
     candidates: Mapping[str, Candidate[Experiment]]
 
-    @cached_property
-    def _prior(self) -> ScoredPrior:
-        return ScoredPrior(self.known)
-
     def goal(self) -> Goal:
         if self.discriminates:
             return CandidatesGoal(self.experiment, self.seed, self.candidates)
         if self.settings.prior != "optimal":
-            return DensityGoal(self.experiment, self.seed, self.target, self._prior)
+            return DensityGoal(self.experiment, self.seed, self.target, self.known)
         if self.target.columns:
-            return PartialCapacityGoal(self.experiment, self.seed, self.target, self._prior)
+            return PartialCapacityGoal(self.experiment, self.seed, self.target, self.known)
         return CapacityGoal(self.experiment, self.seed, self.solver)
 
     def check(self, choices: Choices) -> None:
@@ -111,28 +102,18 @@ class ModelQuestion(Question):
             if all(same) and len(trials) > 1:
                 raise InputError(f"the values of '{name}' change nothing that the model predicts")
 
-    def widths(self, designs: Mapping[str, Arguments]) -> Widths:
+    def widths(self, designs: Designs) -> Widths:
         """From the distance between each true point and a draw of its posterior."""
-        after = {}
-        for name, arguments in designs.items():
-            model = self.experiment.build(**arguments)
-            found = density_information(
-                model, self._prior, seed=self.seed, tolerance=None, most=1024
-            )
-            after[name] = spread(self._gaps(found.truths, found.guesses))
-        draws = self.known.sample(8192, generator(self.seed, "widths"))
-        before = spread(self._gaps(draws, np.roll(draws, 1, axis=0)))
-        return Widths((*self.known.names, *self.target.derived), before, after)
+        known, target, after = self.known, self.target, {}
+        draws = known.sample(2**15, generator(self.seed, "widths"))
+        before = target.widths(known, draws, np.roll(draws, 1, axis=0))
+        goal = DensityGoal(self.experiment, self.seed, target, known)
+        for name, (arguments, score) in designs.items():
+            found = score.widths if isinstance(score, Score) else None
+            after[name] = np.minimum(goal.widths(arguments) if found is None else found, before)
+        return Widths((*known.names, *target.derived), before, after)
 
     def signals(self, arguments: Arguments, measurements: Measurements, count: int) -> Array:
         model = self.experiment.build(**arguments)
         theta = self.known.sample(32 if model.costly else 1024, generator(0, "signals"))
         return measurements.split(model.noise.mean(model.forecast(theta)), count)
-
-    def _gaps(self, first: Array, second: Array) -> Array:
-        space, gaps = self.known, first - second
-        period = (space.upper - space.lower)[space.periodic]
-        gaps[:, space.periodic] = (gaps[:, space.periodic] + period / 2) % period - period / 2
-        if self.target.derived and self.target.quantity:
-            gaps = np.hstack([gaps, self.target.quantity(first) - self.target.quantity(second)])
-        return gaps

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.priors.result import OptimalPrior
 
@@ -12,7 +13,10 @@ _DOUBTFUL = 0.2  # nats
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """The information in nats, with the names that an `OptimalPrior` has for it."""
+    """The information in nats, with the names that an `OptimalPrior` has for it.
+
+    `widths` are the expected standard deviations after the experiment, where they came with it.
+    """
 
     mutual_information: float
     standard_error: float
@@ -20,6 +24,7 @@ class Score:
     seconds: float = 0.0
     warnings: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
+    widths: Array | None = None
 
     converged = True
 

@@ -21,7 +21,7 @@ Price = Callable[[Any], Any]  # from costs to nats
 
 _SWEEPS = 8
 _WORTHWHILE = 2e-4  # nats in one sweep
-_OPTIONS = 16  # for a value whose every trial calls the model
+_OPTIONS = 16, 128  # for one of many values whose every trial calls the model, and for one alone
 _PRICES = 7
 
 
@@ -41,10 +41,10 @@ def best_values(
     return max([polish(objective, end) for end in leading[:polished]] or leading, key=objective)
 
 
-def other_counts(choices: Choices, names: Sequence[str], count: int, points: int) -> list[int]:
-    """About `points` numbers of measurements, from one to twice `count` if there is room."""
-    most = int(min(2 * count, MAX_VALUES, *(choices.each[name].room for name in names)))
-    return sorted({count, *np.geomspace(1, max(most, 1), points).round().astype(int).tolist()})
+def other_counts(count: int, room: float, points: int) -> list[int]:
+    """About `points` numbers of measurements, from one to twice `count` if there is `room`."""
+    most = int(min(2 * count, MAX_VALUES, room))
+    return np.geomspace(1, most, points).round().astype(int).tolist()
 
 
 def _within_budget(objective: Objective, start: Values) -> list[Values]:
@@ -68,6 +68,8 @@ def _exchange(objective: Objective, values: Values, price: Price, sweeps: int = 
     cost = objective.choices.cost
     measured = objective.measurements.names if objective.measurements else ()
     merit = objective(values) - price(cost(values))
+    slots = sum(len(entries) for name, entries in values.items() if name not in measured)
+    count = _OPTIONS[0] if measured else max(_OPTIONS[1] // slots, _OPTIONS[0])
     for _ in range(sweeps):
         before = merit
         if isinstance(objective, MeasuredObjective):
@@ -75,7 +77,7 @@ def _exchange(objective: Objective, values: Values, price: Price, sweeps: int = 
         merit = objective(values) - price(cost(values))
         for name, choice in objective.choices.each.items():
             for slot in range(0 if name in measured else len(values[name])):
-                options, rest = choice.options(_OPTIONS), np.delete(values[name], slot)
+                options, rest = choice.options(count), np.delete(values[name], slot)
                 trials = [
                     values | {name: np.insert(rest, slot, option)}
                     for option in options[choice.fits(options, rest)]

@@ -1,7 +1,6 @@
 """Designs for a simulator. Each one's likelihood is learnt, and tested on other simulations."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,11 +17,12 @@ from priorsmith.design.choices import Choices
 from priorsmith.design.criteria import Criterion
 from priorsmith.design.goals import Arguments, Goal, Stage
 from priorsmith.design.measurements import Measurements
-from priorsmith.design.question import Question, spread
+from priorsmith.design.question import Designs, Question
 from priorsmith.design.result import Widths
 from priorsmith.design.score import Score, Scored
 from priorsmith.design.simulations import Simulations, by_value, request
 from priorsmith.design.subsets import Neighbours, Synthetic
+from priorsmith.design.target import spread
 from priorsmith.learned.bound import contrastive_bound
 from priorsmith.learned.prior import failures, require_successes
 from priorsmith.learned.solve import solve_surrogate
@@ -69,11 +69,11 @@ class SimulatorQuestion(Question):
         if self.settings.prior != "posterior":  # whose points are not known yet
             self.by_value(self.simulator.try_first_chunk(self.request.theta, self.request.seed))
 
-    def widths(self, designs: Mapping[str, Arguments]) -> Widths:
+    def widths(self, designs: Designs) -> Widths:
         """Of the target alone, from its learnt posterior among the points that report."""
         goal, rows = self._goal, self.simulations.rows("report")
         truths, after = goal.learnt[rows][:_CONTRASTS], {}
-        for name, arguments in designs.items():
+        for name, (arguments, _) in designs.items():
             surrogate, data = goal.surrogate(arguments)
             noise, points = surrogate.model.noise, surrogate.model.forecast(truths)
             table = noise.log_likelihood_table(surrogate.summarise(data[rows][:1000]), points)

@@ -34,6 +34,19 @@ class Target:
             return cls()
         return cls(", ".join(about), lambda theta: theta[:, columns], columns)
 
+    def widths(self, space: Space, first: Array, second: Array) -> Array:
+        """Standard deviations of the parameters and then of `derived`, from pairs of draws."""
+        gaps, period = first - second, (space.upper - space.lower)[space.periodic]
+        gaps[:, space.periodic] = (gaps[:, space.periodic] + period / 2) % period - period / 2
+        if self.derived and self.quantity:
+            gaps = np.hstack([gaps, self.quantity(first) - self.quantity(second)])
+        return spread(gaps)
+
+
+def spread(gaps: Array) -> Array:
+    """Standard deviations, from the `gaps` (n, k) between pairs of draws."""
+    return np.sqrt((gaps**2).mean(axis=0) / 2)
+
 
 def _derived(space: Space, function: Callable[[Array], Any]) -> Target:
     name = getattr(function, "__name__", "quantity")

@@ -97,6 +97,10 @@ class Blocks(Noise):
         pairs = zip(self._noises, self._columns, strict=True)
         return _joined([noise.embed_near(base[:, c], nearby[..., c]) for noise, c in pairs])
 
+    def embed_smoothly(self, base: Array, nearby: Array) -> Array:
+        pairs = zip(self._noises, self._columns, strict=True)
+        return _joined([noise.embed_smoothly(base[:, c], nearby[..., c]) for noise, c in pairs])
+
     def _each(self, forecasts: Array) -> Iterator[tuple[Noise, Array, slice]]:
         """Each block's noise, its own forecasts, and where its data stand."""
         for noise, columns, part in zip(self._noises, self._columns, self.slices, strict=True):

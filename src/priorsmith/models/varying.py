@@ -61,6 +61,13 @@ def with_parameters(
     return Varying(family, arguments, spans | dict(zip(space.names, ranges.T, strict=True)))
 
 
+def _widening(first: Noise, second: Noise, means: Array) -> Array:
+    """The distance between two normal noises as wide as these are at `means`."""
+    moved = means + 1e-6 * (np.abs(means) + 1e-3)
+    before, after = (np.abs(n.embed(moved) - n.embed(means)) + TINY for n in (first, second))
+    return np.sqrt(2) * np.log(before / after)
+
+
 class Varying(Noise):
     """A family that is made anew for each forecast, from the numbers at the forecast's end.
 
@@ -151,15 +158,21 @@ class Varying(Noise):
         """No map is exact. This one is, for a small change of the predictions at the middle
         numbers, and for any change of a normal noise's width."""
         noise, means = self.split(predictions)
-        moved = means + 1e-6 * (np.abs(means) + 1e-3)
-        own, usual = (np.abs(n.embed(moved) - n.embed(means)) + TINY for n in (noise, self.typical))
         place = (predictions[..., -self._count :] - self._low) / (self._high - self._low)
-        parts = [self.typical.embed(means), np.sqrt(2) * np.log(usual / own), place]
+        parts = [self.typical.embed(means), _widening(self.typical, noise, means), place]
         return np.concatenate(parts, axis=-1)
 
     def embed_near(self, base: Array, nearby: Array) -> Array:
         noise, means = self.split(base[:, None])
         return noise.embed_beside(means, *self.split(nearby))
+
+    def embed_smoothly(self, base: Array, nearby: Array) -> Array:
+        """A family with no metric for its numbers is taken to be normal, of the width it has."""
+        if self.family.embed_beside is not Noise.embed_beside:
+            return self.embed_near(base, nearby)
+        (noise, means), (other, moved) = self.split(base[:, None]), self.split(nearby)
+        parts = noise.embed(moved), _widening(noise, other, means)
+        return np.concatenate(np.broadcast_arrays(*parts), axis=-1)
 
     def _locate(self, value: Any) -> tuple[Array, Array]:
         """An argument's constants, and each entry's place among `parameters` or else -1."""

@@ -125,6 +125,13 @@ class DesignSettings(Settings):
         None, description="file.py:function, from the chosen arguments to their total cost"
     )
     budget: Positive | None = Field(None, description="The most that `cost` may be")
+    counts: Annotated[list[Annotated[Count, Field(le=MAX_VALUES)]], Field(max_length=50)] | None = (
+        Field(
+            None,
+            description="Other numbers of measurements to find the information for, or [] for "
+            "none. Default: a few, from one to twice `count`",
+        )
+    )
     slip: Positive = Field(0.01, description="The nats that one value's slip may cost")
     simulations: Annotated[Count, Field(ge=500, le=10_000_000)] = Field(
         20_000, description="For a simulator: how many simulations `optimize` makes"

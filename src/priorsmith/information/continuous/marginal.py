@@ -4,7 +4,8 @@ An importance sample's log p(x) is too low on average. With the θ that made x a
 is too high (Foster et al. 2020), by as much to first order. So the two bracket the truth.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import reduce
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -46,7 +47,9 @@ class Pool:
 
     def __init__(self, view: View, effort: Effort, rng: np.random.Generator) -> None:
         self._view, self._effort, self._rng = view, effort, rng
-        self._scores = view.prior.draw(min(effort.pool, max(5 * _HELD // view.width, 64)), rng)
+        half = min(effort.pool, max(5 * _HELD // view.width, 64)) // 2
+        self._sizes: list[Array] = []
+        self._scores = np.vstack([view.prior.draw(half, rng) for _ in range(2)])
         self._outputs = view.outputs(self._scores)
 
     def marginals(self, data: list[Array], truth: Array | None = None) -> Marginals:
@@ -58,20 +61,30 @@ class Pool:
         columns = [[getattr(part, field.name) for part in found] for field in fields(Marginals)]
         return Marginals(*map(np.concatenate, columns))
 
+    def sufficient(self) -> Effort:
+        """With a smaller pool, if that would have served nearly all the data sets so far."""
+        spare = np.quantile(np.concatenate(self._sizes), 0.05) / (2 * _ENOUGH)
+        pool = self._effort.pool >> int(np.log2(max(spare, 1)))
+        return replace(self._effort, pool=max(pool, min(512, self._effort.pool)))
+
     def _chunk(self, data: list[Array], truth: Array | None) -> Marginals:
         view, count = self._view, len(data[0])
-        table, blurred = np.zeros((2, count, len(self._scores)))
-        for part, x, y in zip(view.parts, data, self._outputs, strict=True):
-            entries = part.noise.log_likelihood_table(x, y).T
-            table += entries
-            same = part.blurred is part.noise
-            blurred += entries if same else part.blurred.log_likelihood_table(x, y).T
+        parts = list(zip(view.parts, data, self._outputs, strict=True))
+        tables = [part.noise.log_likelihood_table(x, y).T for part, x, y in parts]
+        table = reduce(np.add, tables)
         own = None if truth is None else view.log_likelihood(data, view.outputs(truth))
-        value, width, effective, picks = self._average(table, own)
+        value, width, effective, picks = self._average(table, own, halves=True)
         found = Marginals(value, width, np.zeros(count), self._scores[picks])
+        self._sizes.append(effective)
         narrow = np.flatnonzero(effective < _ENOUGH)
         if len(narrow):
-            starts = np.argpartition(-blurred[narrow], self._effort.starts, axis=1)
+            blurred = [
+                entries[narrow]
+                if part.blurred is part.noise
+                else part.blurred.log_likelihood_table(x[narrow], y).T
+                for (part, x, y), entries in zip(parts, tables, strict=True)
+            ]
+            starts = np.argpartition(-reduce(np.add, blurred), self._effort.starts, axis=1)
             local, gained = self._local(
                 rows_of(data, narrow),
                 self._scores[starts[:, : self._effort.starts]],
@@ -105,19 +118,25 @@ class Pool:
         effective[value < -1e29] = 0
         return Marginals(value, width, missed, draws.scores[np.arange(count), picks]), effective
 
-    def _average(self, log_weights: Array, own: Array | None) -> tuple[Array, Array, Array, Array]:
-        """Of each row: the bracket's middle and width, the effective size, and a drawn column."""
+    def _average(
+        self, log_weights: Array, own: Array | None, halves: bool = False
+    ) -> tuple[Array, Array, Array, Array]:
+        """Of each row: the bracket's middle and width, the effective size, and a drawn column.
+
+        Evenly spread draws do better than their effective size says. If the columns are two
+        independent `halves`, their difference shows by how much.
+        """
         count, largest = log_weights.shape[1], log_weights.max(axis=1)
-        weights = np.exp((log_weights - largest[:, None]).clip(min=-100))
-        running = weights.cumsum(axis=1)
-        total = running[:, -1]
+        weights = (log_weights - largest[:, None]).clip(min=-40).astype(np.float32)
+        running = np.exp(weights, out=weights).cumsum(axis=1)
+        total = running[:, -1].astype(float)
         effective = total**2 / np.einsum("nk,nk->n", weights, weights)
         picks = (running < (self._rng.random(len(total)) * total)[:, None]).sum(axis=1)
-        low = largest + np.log(total / count)
+        low, if_random = largest + np.log(total / count), 1 / effective - 1 / count
+        variance = (2 * running[:, count // 2 - 1] / total - 1) ** 2 if halves else if_random
         if own is None:
-            width = 1 / effective - 1 / count
-            return low + width / 2, width, effective, picks
-        high = np.logaddexp(low + np.log1p(-1 / count), own - np.log(count))
+            return low + variance / 2, variance, effective, picks
+        high = np.logaddexp(low + np.log1p(-1 / count), own - np.log(count)) + variance - if_random
         # Draws that all missed the posterior bound nothing; the width still says that they did.
         width = np.minimum(high - low, 2 * np.log(count))
         return high - width / 2, width, effective, picks

@@ -27,6 +27,8 @@ from priorsmith.models.model import Model
 
 METHOD = "nested importance sampling"
 _BLOCK = 256  # data sets that share one pool
+_REDRAWS = 8
+_WORK = 1_000_000  # data sets × the numbers in a Jacobian, past which the error is left as it is
 _SHARPNESS = 0.03  # of a reading, in posterior widths; it costs half its square in nats
 _EFFORTS = (Effort(), Effort(starts=12, draws=64))
 _FRUGAL = (Effort(pool=1024, starts=2, draws=8),)
@@ -57,27 +59,32 @@ def density_information(
     about: Quantity | None = None,
     seed: int = 0,
     tolerance: float | None = 0.01,
+    fewest: int = 0,
     most: int = 4096,
 ) -> DensityInformation:
     """Under `prior`, or else the given distributions; about θ, or else `about(θ)` (n, q).
 
-    Data sets are simulated until the error is below `tolerance`, or there are `most` of them.
+    Data sets are simulated until the error is below `tolerance`: from `fewest` to `most` of them,
+    or fewer for a large model.
     """
     prior = prior or ScoredPrior(model.space)
     views = [(1, View(prior, Part.of(model)))]
     if about:
         reading = _reading(views[0][1], about)
         views += [(1, View(prior, reading)), (-1, View(prior, Part.of(model), reading))]
+    work = sum((view.dimension + 1) * view.width for _, view in views)
+    most = min(most, max(_WORK // work, _BLOCK))
     size, most = (64, min(most, 256)) if model.costly else (min(_BLOCK, most), most)
     efforts, blocks = list(_FRUGAL if model.costly else _EFFORTS), list[_Block]()
     while True:
-        blocks.append(_block(views, size, efforts[0], generator(seed, "density", len(blocks))))
+        each = blocks[0].sufficient if blocks else efforts[:1] * len(views)
+        blocks.append(_block(views, size, each, generator(seed, "density", len(blocks))))
         found = _gathered(blocks, prior)
         doubt = _doubt(blocks)
         enough = tolerance is not None and found.sampling_error < max(tolerance, doubt / 2)
         if tolerance and len(blocks) == 1 and doubt > max(3 * tolerance, 0.03) and efforts[1:]:
             efforts, blocks, most = efforts[1:], [], most // 4
-        elif enough or len(found.truths) >= most:
+        elif len(found.truths) >= min(most, fewest if enough else most):
             return found
 
 
@@ -102,7 +109,7 @@ def candidate_information(
     for i, view in enumerate(views):
         rng = generator(seed, "candidate", i)
         scores = view.prior.draw(max(int(count * before[i]), 16), rng)
-        data = [view.parts[0].noise.sample(view.outputs(scores)[0], rng)]
+        data = view.sample(view.outputs(scores), rng)
         found = [pool.marginals(data, scores if j == i else None) for j, pool in enumerate(pools)]
         log_after = log_softmax([m.value for m in found] + np.log(before)[:, None], axis=0)
         terms = log_after[i] - np.log(before[i])
@@ -122,39 +129,51 @@ class _Block:
     control_error: float
     marginals: list[tuple[int, Marginals]]
     truths: Array
+    sufficient: list[Effort]
 
 
 def _block(
-    views: list[tuple[int, View]], size: int, effort: Effort, rng: np.random.Generator
+    views: list[tuple[int, View]], size: int, efforts: list[Effort], rng: np.random.Generator
 ) -> _Block:
     whole = views[-1][1]
     many = whole.prior.draw(8 * size, rng)
     scores = many[:size]
-    outputs = zip(whole.parts, whole.outputs(scores), strict=True)
-    seen = [part.noise.sample(forecast, rng) for part, forecast in outputs]
+    seen = whole.sample(whole.outputs(scores), rng)
     terms, laplace, expected, marginals = np.zeros(size), np.zeros(size), np.zeros(len(many)), []
-    for (sign, view), data in zip(views, (seen[:1], seen[1:], seen), strict=False):
-        found = Pool(view, effort, rng).marginals(data, scores)
+    pools = [Pool(view, effort, rng) for (_, view), effort in zip(views, efforts, strict=True)]
+    for (sign, view), pool, data in zip(views, pools, (seen[:1], seen[1:], seen), strict=False):
+        found = pool.marginals(data, scores)
         marginals.append((sign, found))
         at = view.expansion(data, scores)
         terms += sign * (at.value - found.value)
-        roots = _roots(view, many)
-        inverse = np.linalg.inv(roots)
-        common = log_determinant(roots) + (many**2).sum(axis=1) / 2
-        # Laplace's approximation of each term, and its exact mean over the noise.
-        misfit = (((at.slope - scores)[:, None] @ inverse[:size]) ** 2).sum(axis=(1, 2))
-        laplace += sign * (common[:size] - misfit / 2)
-        usual = view.dimension + ((many[:, None] @ inverse) ** 2).sum(axis=(1, 2))
-        expected += sign * (common - (usual - (inverse**2).sum(axis=(1, 2))) / 2)
+        # Laplace's approximation of each term, and its mean over the noise.
+        root = precision_root(at.tangents)
+        misfit = _misfit(at.slope - scores, np.linalg.inv(root))
+        laplace += sign * (log_determinant(root) + (np.vecdot(scores, scores) - misfit) / 2)
+        chunks = np.array_split(many, min(-(-many.size * view.width // 500_000), len(many)))
+        expected += sign * np.concatenate([_expected(view, chunk, rng) for chunk in chunks])
     controls = np.column_stack([laplace - expected[:size], expected[:size] - expected.mean()])
     spread = expected.reshape(8, -1).mean(axis=1).std(ddof=1) / np.sqrt(8)
-    return _Block(terms, controls, float(spread), marginals, scores)
+    return _Block(terms, controls, float(spread), marginals, scores, [pool.sufficient() for pool in pools])
 
 
-def _roots(view: View, scores: Array) -> Array:
-    chunks = np.array_split(scores, min(-(-scores.size * view.width // 2_000_000), len(scores)))
-    stencils = map(view.stencil, chunks)
-    return np.concatenate([precision_root(view.tangents(centres(s), s)[1]) for s in stencils])
+def _expected(view: View, scores: Array, rng: np.random.Generator) -> Array:
+    """(n,) the mean of Laplace's term over the noise: exact, or else over a few draws of it."""
+    stencil = view.stencil(scores)
+    tangents = view.tangents(centres(stencil), stencil)[1]
+    root = precision_root(tangents)
+    inverse = np.linalg.inv(root)
+    if view.exact_metric:
+        misfit = view.dimension + _misfit(scores, inverse) - (inverse**2).sum(axis=(1, 2))
+    else:
+        data = (view.sample(centres(stencil), rng) for _ in range(_REDRAWS))
+        slopes = (view.slope(x, stencil, tangents)[1] for x in data)
+        misfit = np.mean([_misfit(slope - scores, inverse) for slope in slopes], axis=0)
+    return log_determinant(root) + (np.vecdot(scores, scores) - misfit) / 2
+
+
+def _misfit(slopes: Array, inverse: Array) -> Array:
+    return ((slopes[:, None] @ inverse) ** 2).sum(axis=(1, 2))
 
 
 def _gathered(blocks: list[_Block], prior: ScoredPrior) -> DensityInformation:
@@ -198,7 +217,9 @@ def _reading(view: View, about: Quantity) -> Part:
     rough = View(view.prior, Part.reading(about, spread, spread))
     stencil = rough.stencil(scores)
     slopes = rough.tangents(centres(stencil), stencil)[1]
-    widths = np.linalg.norm(np.linalg.solve(_roots(view, scores).mT, slopes), axis=1)
+    own = view.stencil(scores)
+    root = precision_root(view.tangents(centres(own), own)[1])
+    widths = np.linalg.norm(np.linalg.solve(root.mT, slopes), axis=1)
     # Where a quantity is flat, as a whole number is, any width below its steps will do.
     least = np.quantile(np.where(widths > 0, widths.clip(max=1), 1), 0.02, axis=0)
     return Part.reading(about, _SHARPNESS * least * spread, 0.1 * spread)

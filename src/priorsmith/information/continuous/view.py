@@ -8,9 +8,11 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
 from priorsmith.information.continuous.prior import ScoredPrior
+from priorsmith.models.blocks import Blocks
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
 from priorsmith.models.noise.gaussian import Gaussian
+from priorsmith.models.varying import Varying
 
 Quantity = Callable[[Array], Array]  # θ (n, d) -> (n, q)
 
@@ -47,6 +49,11 @@ class View:
         self.steps = (_PROBE / (np.median(slopes, axis=0) + 1)).clip(1e-8, 1e-3)
         self.width = sum(part.shape[-1] for part in stencil)
 
+    @property
+    def exact_metric(self) -> bool:
+        """Whether `tangents` are sure to give Fisher's metric, as a user's own noise may not."""
+        return all(_built_in(part.noise) for part in self.parts)
+
     def outputs(self, scores: Array) -> list[Array]:
         """(..., d) -> (..., w). A point that a constraint forbids goes to its edge."""
         theta = self.prior.theta(scores.reshape(-1, self.dimension))
@@ -64,7 +71,7 @@ class View:
     def embedded(self, base: list[Array], nearby: list[Array]) -> Array:
         """(n, w) and (n, s, w) -> (n, s, r), in Fisher's metric at `base`."""
         rows = zip(self.parts, base, nearby, strict=True)
-        blocks = [part.noise.embed_near(at, near) for part, at, near in rows]
+        blocks = [part.noise.embed_smoothly(at, near) for part, at, near in rows]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=2)
 
     def tangents(self, base: list[Array], stencil: list[Array]) -> tuple[Array, Array]:
@@ -80,11 +87,19 @@ class View:
         stencil = self.stencil(scores)
         base = centres(stencil)
         origin, tangents = self.tangents(base, stencil)
+        return Expansion(*self.slope(data, stencil, tangents), base, origin, tangents)
+
+    def slope(
+        self, data: list[Array], stencil: list[Array], tangents: Array
+    ) -> tuple[Array, Array]:
+        """The log-likelihood (n,) at the stencil's centres, and its derivatives (n, d)."""
         values = self.log_likelihood([x[:, None] for x in data], stencil).clip(min=-1e30)
         # The known curvature takes the first-order error out of the forward differences.
         slope = (values[:, 1:] - values[:, :1]) / self.steps
-        slope += self.steps * np.einsum("ndr,ndr->nd", tangents, tangents) / 2
-        return Expansion(values[:, 0], slope, base, origin, tangents)
+        return values[:, 0], slope + self.steps * np.einsum("ndr,ndr->nd", tangents, tangents) / 2
+
+    def sample(self, outputs: list[Array], rng: np.random.Generator) -> list[Array]:
+        return [part.noise.sample(y, rng) for part, y in zip(self.parts, outputs, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +111,12 @@ class Expansion:
     outputs: list[Array]
     origin: Array
     tangents: Array
+
+
+def _built_in(noise: Noise) -> bool:
+    if isinstance(noise, Blocks):
+        return all(_built_in(block) for block, _ in noise.blocks)
+    return (noise.family if isinstance(noise, Varying) else noise).built_in()
 
 
 def centres(stencil: list[Array]) -> list[Array]:

@@ -141,6 +141,10 @@ class Noise(ABC):
         """(n, w) and (n, s, w) -> (n, s, r): coordinates whose metric at `base` is Fisher's."""
         return self.embed_beside(base[:, None], self, nearby)
 
+    def embed_smoothly(self, base: Array, nearby: Array) -> Array:
+        """`embed_near` where that needs no random draws, and else a likeness of it."""
+        return self.embed_near(base, nearby)
+
     def embed_beside(self, predictions: Array, other: Any, nearby: Array) -> Array:
         """`embed_near`, where `other` is this family with slightly different numbers.
 
