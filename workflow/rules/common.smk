@@ -44,6 +44,19 @@ def of_variants(section, file, studies=plan.studies):
     ]
 
 
+def alternative_scores(wildcards):
+    capacity = plan.studies[wildcards.study].design.scores_capacity
+    return of_variants("design", "optimal.npz" if capacity else "score.npz")(wildcards)
+
+
+def earlier_posterior(wildcards):
+    """The result that a design's `prior: posterior` starts from. An alternative takes its study's."""
+    name = wildcards.study.split("/")[0]
+    study = plan.studies[name]
+    section = "fit" if study.fit else "infer"
+    return [f"results/{name}/{section}/result.npz"] * (study.design.prior == "posterior")
+
+
 def simulation_threads(wildcards):
     """A job that makes all of its own simulations takes every core, unless it is one of many."""
     return workflow.cores if wildcards.study in plan.settings.studies else 1

@@ -3,19 +3,6 @@
 DESIGN_KEYS = ("model", "seed", "store", "prior", "select.candidates", "design")
 
 
-def earlier_posterior(wildcards):
-    """The result that `prior: posterior` starts from. An alternative takes its study's."""
-    name = wildcards.study.split("/")[0]
-    study = plan.studies[name]
-    section = "fit" if study.fit else "infer"
-    return [f"results/{name}/{section}/result.npz"] * (study.design.prior == "posterior")
-
-
-def alternative_scores(wildcards):
-    capacity = plan.studies[wildcards.study].design.scores_capacity
-    return of_variants("design", "optimal.npz" if capacity else "score.npz")(wildcards)
-
-
 rule design_optimize:
     """Search for the best values, and score them on fresh draws. Threads serve the simulations."""
     input:

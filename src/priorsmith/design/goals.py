@@ -264,38 +264,48 @@ class CandidatesGoal(ModelGoal):
 
     def score(self, arguments: Arguments, purpose: str) -> Score:
         start, count = time.perf_counter(), _PRECISION[purpose][1]
-        found = candidate_information(
-            self._rivals(arguments), seed=child_seed(self.seed, purpose), count=count
-        )
+        rivals = [(model, prior) for model, prior, _ in self._rivals(arguments)]
+        found = candidate_information(rivals, seed=child_seed(self.seed, purpose), count=count)
         return Score.of(found, time.perf_counter() - start)
 
     def check(self, arguments: Arguments) -> None:
         self._rivals(arguments)
 
-    def _rivals(self, arguments: Arguments) -> list[tuple[Model, ScoredPrior]]:
-        rivals, shared = [], self.experiment.build(**arguments)
+    def _models(self, arguments: Arguments) -> tuple[Model, list[Model]]:
+        """The study's model, and each candidate's before any parameter is fixed."""
+        shared, models = self.experiment.build(**arguments), []
         for name, candidate in self._candidates.items():
             with naming(name):
-                model = candidate.model.build(**arguments) if candidate.model else shared
+                models.append(candidate.model.build(**arguments) if candidate.model else shared)
+        return shared, models
+
+    def _rivals(self, arguments: Arguments) -> list[tuple[Model, ScoredPrior, Restriction | None]]:
+        rivals, (shared, models) = [], self._models(arguments)
+        for (name, candidate), model in zip(self._candidates.items(), models, strict=True):
+            with naming(name):
                 if model.outputs != shared.outputs:
                     raise InputError(f"it gives {model.outputs} outputs, not {shared.outputs}")
                 part = Restriction(model.space, candidate.fix, candidate.tie)
                 if listed := part.points(candidate.points):
-                    rivals.append((model, PointsPrior(model.space, part.expand(listed.points))))
+                    prior = PointsPrior(model.space, part.expand(listed.points))
+                    rivals.append((model, prior, None))
                 else:
                     restricted = part.restrict(model)
-                    rivals.append((restricted, given_prior(part.space, restricted)))
+                    rivals.append((restricted, given_prior(part.space, restricted), part))
         return rivals
 
     def _overlap(self, arguments: Arguments, _: Scored | None) -> Criterion:
         rng, count = generator(self.seed, "overlap"), max(_CLOUD // len(self._candidates), 8)
-        points = [prior.theta(prior.draw(count, rng)) for _, prior in self._rivals(arguments)]
+        points = []
+        for _, prior, part in self._rivals(arguments):
+            theta = prior.theta(prior.draw(count, rng))
+            points.append(part.expand(theta) if part else theta)
 
         def forecasts(arguments: Arguments) -> tuple[Noise, Array]:
             """Every candidate's predictions, under the study's own noise."""
-            shared, rivals = self.experiment.build(**arguments), self._rivals(arguments)
-            table = shared.forecast(shared.space.typical[None]).repeat(count * len(rivals), axis=0)
-            parts = [model.predict(at) for (model, _), at in zip(rivals, points, strict=True)]
+            shared, models = self._models(arguments)
+            table = shared.forecast(shared.space.typical[None]).repeat(count * len(models), axis=0)
+            parts = [model.predict(at) for model, at in zip(models, points, strict=True)]
             table[:, : shared.outputs] = np.concatenate(parts)
             return shared.noise, table[:, None]
 

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.results import Tabular, aligned, with_warnings
+from priorsmith.core.results import Tabular, with_warnings
 from priorsmith.design.ranking import Design
 from priorsmith.design.score import Score, Scored, estimate, lead
 from priorsmith.priors.result import OptimalPrior
+
+_MOST_SHOWN = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +73,7 @@ class OptimalDesign(Tabular):
         return self.score.standard_error
 
     def __repr__(self) -> str:
-        rows = [[f"  {name}", _shown(value)] for name, value in self.arguments.items()]
-        return with_warnings([self.verdict(), *aligned(rows)], self.warnings)
+        return with_warnings([self.verdict()], self.warnings)
 
     def plot(self) -> Any:
         """The figure that the workflow writes."""
@@ -85,8 +86,12 @@ class OptimalDesign(Tabular):
         gains = [(lead(self.score, score), names[key]) for key, score in self.rivals.items()]
         against = " and ".join(f"{gain} over {name}" for gain, name in gains)
         prior = self.prior if self.prior == "posterior" else f"{self.prior} prior"
-        told = f"The best design tells {estimate(self.score)} nats about {self.about}"
-        return f"{told}, under the {prior}" + (f": a gain of {against}." if gains else ".")
+        chosen = "; ".join(f"{name} = {_shown(value)}" for name, value in self.arguments.items())
+        lines = [
+            f"The best design has {chosen}.",
+            f"It tells {estimate(self.score)} nats about {self.about}, under the {prior}.",
+        ]
+        return "\n".join(lines + [f"That is a gain of {against}."] * bool(gains))
 
     def to_columns(self) -> dict[str, Any]:
         """A row for each value, with the range in which it may slip."""
@@ -141,7 +146,7 @@ def joint_summary(optimum: OptimalDesign | None, ranking: Design | None) -> dict
     """The entries of `summary.json`, for a study that optimises, ranks, or does both."""
     parts = [result.summary() for result in (ranking, optimum) if result]
     summary = {key: value for part in parts for key, value in part.items()}
-    summary["verdict"] = " ".join(part["verdict"] for part in reversed(parts))
+    summary["verdict"] = "\n".join(part["verdict"] for part in reversed(parts))
     for key in {"seconds", "simulations"} & summary.keys():
         summary[key] = sum(part.get(key, 0) for part in parts)
     return summary | {"warnings": [warning for part in parts for warning in part["warnings"]]}
@@ -149,6 +154,5 @@ def joint_summary(optimum: OptimalDesign | None, ranking: Design | None) -> dict
 
 def _shown(argument: Any) -> str:
     entries = np.atleast_1d(argument).tolist()
-    return ", ".join(
-        f"{entry:.4g}" if isinstance(entry, float) else str(entry) for entry in entries
-    )
+    shown = [f"{entry:.4g}" if isinstance(entry, float) else str(entry) for entry in entries]
+    return ", ".join(shown[:_MOST_SHOWN] + ["…"] * (len(shown) > _MOST_SHOWN))

@@ -3,6 +3,7 @@
 import itertools
 import math
 from abc import abstractmethod
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from priorsmith.models.noise.base import Noise, check_lengths, numbers
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 _STEP = 1e-5
+_CUTS = 1001
 
 
 class StandardNormal:
@@ -92,7 +94,8 @@ class Continuous(Noise):
         z = (self.transform(recorded) - self.transform(predictions)) / width
         terms = self.law.log_density(z) + (self.log_slope(recorded) - np.log(width))
         if self.limit is not None:
-            terms = np.where(data <= self.limit, self.law.log_below(z), terms)
+            below = self.law.log_below(self._standardised(self.limit, predictions))
+            terms = np.where(data <= self.limit, below, terms)
         return terms.sum(axis=-1)
 
     def residuals(self, data: Array, predictions: Array) -> Array:
@@ -130,10 +133,22 @@ class Continuous(Noise):
         return self.recorded(self.untransform(values))
 
 
+@lru_cache(maxsize=4)
+def _tabulated(law: StandardNormal) -> Array:
+    top = np.arcsinh(law.reach)
+    return _fisher_factor(law, np.sinh(np.linspace(-top, top, _CUTS)))
+
+
 def _fisher_factor(law: StandardNormal, cut: Array | None) -> Array:
     """The Cholesky factor (..., c, c) of Fisher's metric in location, log width and log shape."""
     top = np.arcsinh(law.reach)
     start = np.asarray(-top) if cut is None else np.arcsinh(cut).clip(-top, top)
+    if start.size > _CUTS and np.size(law.shape) == 1:  # one curve serves all the predictions
+        table = _tabulated(law).reshape(_CUTS, -1)
+        rows, rest = np.divmod((start + top) / (2 * top) * (_CUTS - 1 - 1e-9), 1)
+        before, after = table[rows.astype(int)], table[rows.astype(int) + 1]
+        size = math.isqrt(table.shape[1])
+        return (before + rest[..., None] * (after - before)).reshape(*start.shape, size, size)
     wider, narrower = law.stretched(np.exp(_STEP)), law.stretched(np.exp(-_STEP))
 
     def products(name: str, z: Array) -> Array:

@@ -31,8 +31,8 @@ def print_answers(plan: Plan) -> None:
 
 
 def _lines(summary: dict[str, Any], folder: Path) -> Iterator[str]:
-    if summary.get("verdict") and isinstance(summary["verdict"], list):
-        yield from summary["verdict"]
+    if verdict := summary.get("verdict"):
+        yield from verdict.splitlines() if isinstance(verdict, str) else verdict
     elif summary.get("mutual_information") is not None:
         nats = summary["mutual_information"]
         yield f"Information: {nats:.3f} nats, or about {math.exp(nats):.3g} distinct outcomes."

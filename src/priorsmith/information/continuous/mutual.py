@@ -112,7 +112,7 @@ def candidate_information(
         data = view.sample(view.outputs(scores), rng)
         found = [pool.marginals(data, scores if j == i else None) for j, pool in enumerate(pools)]
         log_after = log_softmax([m.value for m in found] + np.log(before)[:, None], axis=0)
-        terms = log_after[i] - np.log(before[i])
+        terms = (np.exp(log_after) * (log_after - np.log(before)[:, None])).sum(axis=0)
         means[i], variances[i] = terms.mean(), terms.var(ddof=1) / len(terms)
         leverage = np.exp(log_after) * -np.expm1(log_after)
         doubts[i] = (leverage * [m.width / 4 + m.missed for m in found]).sum(axis=0).mean()
@@ -154,7 +154,9 @@ def _block(
         expected += sign * np.concatenate([_expected(view, chunk, rng) for chunk in chunks])
     controls = np.column_stack([laplace - expected[:size], expected[:size] - expected.mean()])
     spread = expected.reshape(8, -1).mean(axis=1).std(ddof=1) / np.sqrt(8)
-    return _Block(terms, controls, float(spread), marginals, scores, [pool.sufficient() for pool in pools])
+    return _Block(
+        terms, controls, float(spread), marginals, scores, [pool.sufficient() for pool in pools]
+    )
 
 
 def _expected(view: View, scores: Array, rng: np.random.Generator) -> Array:
