@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -43,12 +44,13 @@ def show_warnings(figure: Figure, warnings: Iterable[str]) -> None:
 
 def save_figure(figure: Figure, paths: Sequence[str | Path]) -> None:
     """Write one figure to each path, in the format of its suffix and without a date."""
-    with mpl.rc_context(STYLE):
-        # Left to savefig, the layout and the crop would be worked out anew for each file.
+    # Left to savefig, the layout and the crop would be worked out anew for each file.
+    with mpl.rc_context(STYLE | {"figure.constrained_layout.use": False}):
         figure.set_dpi(STYLE["savefig.dpi"])
-        figure.draw_without_rendering()
-        with mpl.rc_context({"figure.constrained_layout.use": False}):
-            figure.set_layout_engine(None)
+        FigureCanvasAgg(figure)
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
         crop = figure.get_tightbbox().padded(0.1)
         for path in paths:
             undated = {"CreationDate": None} if str(path).endswith(".pdf") else None

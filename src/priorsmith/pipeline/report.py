@@ -41,6 +41,10 @@ def report_source(job: Job, section: str) -> Source:
     loaded: dict[str, Any] = {"derived": derived_functions(job, section)}
     with under("plot"):
         columns = resolve({"x": settings.plot.x, "by": settings.plot.by})
+        table = job.settings["observation"]
+        title = table.get("column") if isinstance(table, dict) else None
+        if isinstance(title, str) and settings.plot.y_label is None:
+            columns["y_label"] = title
         loaded["plot"] = settings.plot.model_copy(update=columns)
     if settings.predict:
         with under("predict.args"):
