@@ -1,7 +1,8 @@
 """Published problems for `fit`: each as a priorsmith model, and as a NumPyro one.
 
-The data folder holds lab/Puromycin.csv (from R's datasets), and under posteriordb/ a folder for
-each problem, with its data.json and a reference.csv of the reference draws' `mean` and `sd`.
+The data folder holds lab/Puromycin.csv and lab/Theoph.csv (from R's datasets), and under
+posteriordb/ a folder for each problem, with its data.json and a reference.csv of the reference
+draws' `mean` and `sd`.
 """
 
 import csv
@@ -85,6 +86,63 @@ def puromycin(data: Path) -> Task:
     }
     model = ps.Model(lambda theta: rates(*theta.T[:4, :, None]), parameters, ps.Gaussian("sigma"))
     return Task(model, rate, miss, in_numpyro)
+
+
+def theophylline(data: Path) -> Task:
+    """Twelve subjects with three parameters each: 44 in all."""
+    table = np.loadtxt(data / "lab" / "Theoph.csv", delimiter=",", skiprows=1, quotechar='"')
+    subject, dose, time, concentration = table[table[:, 4] > 0][:, [1, 3, 4, 5]].T
+
+    def miss(points: Array, weights: Array) -> float:
+        """Medians must be within a fifteenth of the 95% interval; an eighth, for the noise."""
+        medians = [1.55, 0.04, 0.457, 0.62, 0.066, 0.76, 0.3, 0.148]
+        widths = np.array([1.61, 0.0163, 0.099, 0.53 * 15 / 8, 0.115 * 15 / 8, 0.82, 0.35, 0.196])
+        found = ps.WeightedPoints((), points[:, :8], weights).quantiles([0.5])[0]
+        return float(15 * (abs(found - medians) / widths).max())
+
+    return absorption(subject, dose, time, concentration, miss)
+
+
+def large_population(data: Path) -> Task:
+    """The same model, for 31 simulated subjects: 101 parameters. `miss` is only of the truth."""
+    rng, truth = np.random.default_rng(0), np.array([1.5, 0.04, 0.45, 0.5, 0.08, 0.7, 0.3, 0.15])
+    subject, time = np.arange(31).repeat(10), np.tile([0.25, 0.5, 1, 2, 3.5, 5, 7, 9, 12, 24], 31)
+    own = truth[:3] * np.exp(truth[5:] * rng.standard_normal((31, 3)))
+    clean = concentrations(*own[subject].T, 4.5, time)
+
+    def miss(points: Array, weights: Array) -> float:
+        samples = ps.WeightedPoints((), points[:, :8], weights)
+        return float((abs(samples.mean() - truth) / samples.standard_deviation()).max() / 3.5)
+
+    observed = rng.normal(clean, np.hypot(truth[3], truth[4] * clean))
+    return absorption(subject, np.full(310, 4.5), time, observed, miss)
+
+
+def concentrations(ka: Any, cl: Any, v: Any, dose: Any, time: Any, xp: Any = np) -> Any:
+    return dose * ka * (xp.exp(-cl / v * time) - xp.exp(-ka * time)) / (v * ka - cl)
+
+
+def absorption(subject: Array, dose: Array, time: Array, observed: Array, miss: Any) -> Task:
+    ranges = {"ka": (0.5, 5), "CL": (0.01, 0.1), "V": (0.2, 1), "a": (0.05, 2), "b": (0.02, 0.4)}
+    spreads = {"ka": (0.02, 1.5), "CL": (0.02, 0.8), "V": (0.02, 0.8)}
+    levels, rows = np.unique(subject, return_inverse=True)
+
+    def in_numpyro(numpyro: Any, dist: Any, jnp: Any) -> None:
+        """Centred, which is the faster form for subjects with so many data."""
+        *centres, a, b = (numpyro.sample(name, dist.LogUniform(*r)) for name, r in ranges.items())
+        widths = [numpyro.sample(f"{name}_spread", dist.Uniform(*r)) for name, r in spreads.items()]
+        law = dist.Normal(jnp.log(jnp.array(centres)), jnp.array(widths)).expand((len(levels), 3))
+        mean = concentrations(*jnp.exp(numpyro.sample("own", law))[rows].T, dose, time, jnp)
+        numpyro.sample("data", dist.Normal(mean, jnp.hypot(a, b * mean)), obs=observed)
+
+    model = ps.Model(
+        lambda theta, dose, time: concentrations(*theta.T[:3, :, None], dose, time),
+        {name: stats.loguniform(*ends) for name, ends in ranges.items()},
+        ps.Gaussian("a", relative="b"),
+        args={"dose": dose, "time": time},
+        groups={name: {"by": subject, "spread": ends} for name, ends in spreads.items()},
+    )
+    return Task(model, observed, miss, in_numpyro)
 
 
 def lynx_hare(data: Path) -> Task:
@@ -223,4 +281,5 @@ def kilpisjarvi(data: Path) -> Task:
     return Task(model, given["y"], miss, in_numpyro, {"dense_mass": True})
 
 
-TASKS = {f.__name__: f for f in (puromycin, lynx_hare, eight_schools, garch, mixture, kilpisjarvi)}
+_POSTERIORDB = (lynx_hare, eight_schools, garch, mixture, kilpisjarvi)
+TASKS = {f.__name__: f for f in (puromycin, theophylline, large_population, *_POSTERIORDB)}

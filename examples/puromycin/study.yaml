@@ -25,7 +25,7 @@ studies:
       plot: {x_label: substrate (ppm), y_label: rate (counts/min/min)}
     select:
       maps: false
-      plot: {x: {<<: *table, column: conc}, x_label: substrate (ppm), y_label: rate}
+      plot: {x_label: substrate (ppm), y_label: rate}
       candidates:
         both: {prior: given}
         top_rate: {prior: given, fix: {delta_log_K: 0}}

@@ -11,7 +11,6 @@ from pipeline.project import RUN, run
 from scipy import special, stats
 
 import priorsmith as ps
-from priorsmith.figures.fits import fits_figure
 from priorsmith.figures.maps import maps_figure
 from priorsmith.selection.assess import assess, without_gaps
 from priorsmith.selection.maps import preference_maps
@@ -58,7 +57,7 @@ def test_an_unknown_width_and_a_correlation(data):
         [3 * np.log(m), 6, 6 + 24 / (m - 4)], abs=1e-4
     )
     assert selection.summary()["missing_data"] == 10 - m
-    fits_figure(selection, TIMES).savefig(io.BytesIO(), dpi=20)
+    selection.plot("fits").savefig(io.BytesIO(), dpi=20)
 
 
 def test_a_constraint_and_a_detection_limit():

@@ -11,7 +11,6 @@ from pipeline.project import RUN, edit, pending_rules, run
 from scipy import special, stats
 
 import priorsmith as ps
-from priorsmith.figures.search import search_figure
 
 TIMES = np.linspace(0, 4, 25)
 
@@ -88,7 +87,7 @@ def test_ties_find_which_groups_are_alike():
     merged = design[:, [0, 1]] + design[:, [2, 4]]
     exact = deviance(merged, data) + 2 * np.log(20)
     assert selection["simplest"].scores["bic"].value == pytest.approx(exact, abs=0.01)
-    search_figure(selection).savefig(io.BytesIO(), dpi=20)
+    selection.plot("search").savefig(io.BytesIO(), dpi=20)
 
 
 def test_a_term_that_is_switched_off_takes_its_parameters_along():

@@ -194,5 +194,5 @@ rule select_maps_figure:
 want(plan.names("select"), rules.select_scores_figure)
 want(plan.names("select", *WITH_LIKELIHOOD), rules.select_scores)
 want(plan.names("select", "likelihood", having="observation"), rules.select_fits_figure)
-want(plan.names("select", "likelihood", having="select.draws_maps"), rules.select_maps_figure)
+want(plan.names("select", "likelihood", having="draws_maps"), rules.select_maps_figure)
 want(searching, rules.select_search_figure)

@@ -10,11 +10,12 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from priorsmith.figures.style import COLOURS, styled, text
+from priorsmith.figures.style import candidate_colours, styled, text
 from priorsmith.selection.preferences import Layer, Maps
 
 Colours = Mapping[str, str]
 OTHERS = "0.6"
+_MOST_COLOURED = 9
 _TINT = 0.35  # how much white is mixed into a region, so that marks show on it
 
 
@@ -43,14 +44,15 @@ def maps_figure(maps: Maps) -> Figure:
 
 
 def colours_of(maps: Maps) -> dict[str, str]:
-    """The palette in order; with too many candidates, for those that win the most pixels."""
+    """With too many candidates, only those that win the most pixels have theirs."""
     shown = np.arange(len(maps.layers))
-    if len(shown) > len(COLOURS):
+    if len(shown) > _MOST_COLOURED:
         wins = np.concatenate([maps.winners(criterion).ravel() for criterion in titles(maps)])
         shown = np.sort(
-            np.argsort(-np.bincount(wins + 1, minlength=len(shown) + 1)[1:])[: len(COLOURS)]
+            np.argsort(-np.bincount(wins + 1, minlength=len(shown) + 1)[1:])[:_MOST_COLOURED]
         )
-    return {maps.layers[i].name: colour for i, colour in zip(shown, COLOURS, strict=False)}
+    colours = list(candidate_colours(layer.name for layer in maps.layers).items())
+    return dict(colours[i] for i in shown)
 
 
 def titles(maps: Maps) -> dict[str, str]:

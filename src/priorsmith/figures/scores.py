@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from priorsmith.core.estimate import Estimate
-from priorsmith.figures.style import COLOURS, show_warnings, styled, text
+from priorsmith.figures.style import candidate_colours, show_warnings, styled, text
 from priorsmith.selection.table import CRITERIA, Row, Selection
 
 MOST_ROWS = 40
@@ -24,7 +24,7 @@ _LINEAR_WITHIN = 10
 
 @styled
 def scores_figure(selection: Selection) -> Figure:
-    """One panel a criterion; further right is better in each."""
+    """One panel a criterion; further right is better in each, and a star is the best."""
     rows = selection.ranked()[:MOST_ROWS]
     columns = [c for c in _AXES if c in selection.columns and selection.ranking(c)]
     searched = selection.search and selection.search.column
@@ -32,10 +32,10 @@ def scores_figure(selection: Selection) -> Figure:
     columns = columns or ["mutual_information"]
     figure = Figure(figsize=(max(5.5, 1.2 + 2.3 * len(columns)), 1.6 + 0.32 * len(rows)))
     panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
+    colours = candidate_colours(row.name for row in selection.rows)
     for axes, column in zip(panels, columns, strict=True):
-        _draw_scores(
-            axes, _relative(selection, rows, column), column, _winner(selection, rows, column)
-        )
+        scores, winners = _relative(selection, rows, column), _winner(selection, rows, column)
+        _draw_scores(axes, scores, column, winners, [colours[row.name] for row in rows])
     panels[0].set_yticks(range(len(rows)), [text(row.name) for row in rows])
     panels[0].set_ylim(len(rows) - 0.5, -0.8)
     width = int(14 * figure.get_figwidth())
@@ -61,8 +61,10 @@ def _relative(selection: Selection, rows: list[Row], column: str) -> list[Estima
     return [Estimate(sign * (s.value - best) + 0.0, s.error, s.method) for s in scores]
 
 
-def _draw_scores(axes: Axes, scores: list[Estimate], column: str, winners: list[bool]) -> None:
-    for i, (score, wins) in enumerate(zip(scores, winners, strict=True)):
+def _draw_scores(
+    axes: Axes, scores: list[Estimate], column: str, winners: list[bool], colours: list[str]
+) -> None:
+    for i, (score, wins, colour) in enumerate(zip(scores, winners, colours, strict=True)):
         axes.axhline(i, color="0.92", linewidth=0.8, zorder=0)
         if not np.isfinite(score.value):
             label = "ruled out" if score.exists else "no score"
@@ -76,20 +78,19 @@ def _draw_scores(axes: Axes, scores: list[Estimate], column: str, winners: list[
                 transform=axes.get_yaxis_transform(),
             )
             continue
-        colour = COLOURS[5] if wins else COLOURS[0]
         axes.errorbar(
             score.value,
             i,
             xerr=score.error,
-            fmt=score.bound or "o",
+            fmt=score.bound or ("*" if wins else "o"),
             color=colour,
-            markersize=5,
+            markersize=10 if wins else 5,
         )
         label = f"{score.value:,.0f}" if abs(score.value) >= 100 else f"{score.value:.2f}"
         axes.annotate(
             label.replace("-", "−"),
             (score.value, i),
-            xytext=(0, 4),
+            xytext=(0, 5),
             textcoords="offset points",
             ha="center",
             fontsize=7,

@@ -5,7 +5,8 @@ import textwrap
 import numpy as np
 from matplotlib.figure import Figure
 
-from priorsmith.figures.style import COLOURS, show_warnings, styled, text
+from priorsmith.core.errors import InputError
+from priorsmith.figures.style import candidate_colours, show_warnings, styled, text
 from priorsmith.selection.search.result import Found
 from priorsmith.selection.table import CRITERIA, Selection
 
@@ -17,18 +18,19 @@ def search_figure(selection: Selection) -> Figure:
     """A column for each parameter, and a row for each model."""
     search = selection.search
     if search is None:
-        raise ValueError("this selection has no search")
+        raise InputError("this selection has no `search`")
     models, chances = search.models, search.chances
     likeliest = sorted(chances, key=lambda name: -chances[name])[:MOST_COLUMNS]
     names, height = [name for name in chances if name in likeliest], 0.26 * len(models)
     figure = Figure(figsize=(max(5.5, 2.2 + 0.34 * len(names)), 2.6 + height))
     top, table = figure.subplots(2, sharex=True, height_ratios=[1.1, height])
-    top.bar(range(len(names)), [chances[name] for name in names], color=COLOURS[0], width=0.7)
+    top.bar(range(len(names)), [chances[name] for name in names], color="0.45", width=0.7)
     top.set(ylim=(0, 1), ylabel="chance that\nit is needed")
+    colours = candidate_colours(row.name for row in selection.rows)
     for row, model in enumerate(models):
         table.axhline(row, color="0.92", linewidth=0.8, zorder=0)
         free = np.flatnonzero([name in model.free for name in names])
-        table.plot(free, np.full(len(free), row), "s", color=COLOURS[0 if row else 5], markersize=8)
+        table.plot(free, np.full(len(free), row), "s", color=colours[model.name], markersize=8)
         for column, name in enumerate(names):
             label = text(_held(model, name))
             table.text(column, row, label, ha="center", va="center", fontsize=6, color="0.35")

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -27,6 +28,17 @@ STYLE: Any = {
 }
 # Use as `@styled` on a function that makes a Figure; a notebook's own style is left alone.
 styled = mpl.rc_context(STYLE)
+
+
+def candidate_colours(names: Iterable[str]) -> dict[str, str]:
+    """By place in the given order, so that a candidate has one colour in every figure.
+
+    Black is for the data. Past the palette, hues step by the golden angle.
+    """
+    return {
+        name: COLOURS[i] if i < 6 else to_hex(hsv_to_rgb([i * 0.382 % 1, 0.8, 0.5 + i % 3 / 8]))
+        for i, name in enumerate(names)
+    }
 
 
 def text(label: object) -> str:

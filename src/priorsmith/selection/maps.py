@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
@@ -31,6 +32,8 @@ def preference_maps(
     observed = None if observation is None else model.observed(observation)[1]
     model, candidates = without_gaps(model, candidates, observation)
     entries = assessment.entries
+    if any(entry.restricted(model, candidates)[0].space.populations for entry in entries):
+        raise InputError("a population has no maps: each pixel would need a fit of its own")
     supports = [_support(entry, entry.restricted(model, candidates)[1], seed) for entry in entries]
     means = [support.model.noise.mean(support.predictions) for support in supports]
     costs = [max(e.dimension, len(e.cloud.weights) // 1000 if e.cloud else 0, 1) for e in entries]
@@ -76,7 +79,7 @@ def _best_fits(
 def _layer(
     entry: Assessed, support: Support, plane: Plane, fits: tuple[Array, Array], bic_m: float
 ) -> Layer:
-    noise, best, fitted = support.model.noise, fits[1], support.model.predict(fits[0])
+    noise, best, fitted = support.model.noise, fits[1], support.model.forecast(fits[0])
     shown = fitted if plane.close_up and support.continuous else support.predictions
     scores = {"bic": bic(best, entry.dimension, bic_m)}
     if entry.log_nml_normalizer.exists:

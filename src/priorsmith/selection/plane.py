@@ -7,6 +7,7 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.models.counts import Counts
 from priorsmith.models.model import Model
+from priorsmith.posterior.best_fit import best_fit
 from priorsmith.priors.continuous.support import affordable
 
 _WORK = 300_000  # pixels × outputs × parameters, for one candidate's fits
@@ -27,7 +28,7 @@ class Plane:
     """
 
     def __init__(self, model: Model, means: list[Array], observed: Array | None, cost: int) -> None:
-        noise, outputs, width = model.noise, model.outputs, _noise_width(model)
+        noise, outputs, width = model.noise, model.outputs, _noise_width(model, observed)
         if outputs <= 2:
             self._origin = np.zeros(outputs)
             self._to_map = to_data = np.eye(outputs)
@@ -61,9 +62,14 @@ class Plane:
         return (data - self._origin) @ self._to_map
 
 
-def _noise_width(model: Model) -> Array:
-    """(m,) each output's standard deviation, over the model's range."""
-    rng = generator(0, "width")
-    predictions = model.predict(model.space.sample(affordable(model, 2048), rng))
+def _noise_width(model: Model, observed: Array | None) -> Array:
+    """(m,) each output's standard deviation over the model's range, or as fitted if it is free."""
+    rng, count = generator(0, "width"), affordable(model, 2048)
+    if model.noise.parameters and observed is not None and not model.space.discrete.any():
+        predictions = model.forecast(best_fit(model, observed, starts=16).point[None]).repeat(
+            count, 0
+        )
+    else:
+        predictions = model.forecast(model.space.sample(count, rng))
     width = (model.noise.sample(predictions, rng) - model.noise.mean(predictions)).std(axis=0)
     return np.where(width > 0, width, 1)

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.results import Tabular, aligned, listed, with_warnings
 from priorsmith.posterior.best_fit import Fit
@@ -30,6 +32,7 @@ LABELS = {
     "aic": "AIC",
     "aicc": "AICc",
 }
+_FIGURES = ("scores", "fits", "search")
 TIE = 1e-6
 # Kass and Raftery (1995), in natural logarithms of the Bayes factor.
 _STRENGTHS = ((1, "too little to choose by"), (3, "positive"), (5, "strong"))
@@ -188,6 +191,14 @@ class Selection(Tabular):
             **(self.search.summary() if self.search else {}),
             "warnings": self.warnings,
         }
+
+    def plot(self, kind: str = "scores") -> Any:
+        """A matplotlib figure: `scores`, the best `fits`, or what a `search` found."""
+        if kind not in _FIGURES:
+            raise InputError(unknown_name("figure", kind, _FIGURES))
+        # By name, since a change to a figure must not make the workflow compute anything.
+        module = import_module(f"{__name__.partition('.')[0]}.figures.{kind}")
+        return getattr(module, f"{kind}_figure")(self)
 
     def with_search(self, search: Search, rows: list[Row], warnings: list[str]) -> "Selection":
         """A search computes only its own criterion, and those that come with the best fit."""

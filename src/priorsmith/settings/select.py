@@ -15,7 +15,7 @@ from pydantic import (
 
 from priorsmith.core.errors import InputError
 from priorsmith.settings.base import Count, Number, Positive, Settings
-from priorsmith.settings.data import Observation
+from priorsmith.settings.data import Argument, Observation
 from priorsmith.settings.fit import SearchSettings
 from priorsmith.settings.model import ModelSettings
 
@@ -51,7 +51,16 @@ class CandidateSettings(Settings):
 class PlotSettings(Settings):
     """Where the data stand, and what to call the axes."""
 
-    x: Observation | None = Field(None, description="A time or frequency for each datum.")
+    x: Observation | None = Field(
+        None,
+        description="A time or frequency for each datum. By default, the model's argument that "
+        "has a number for each.",
+    )
+    by: Argument = Field(
+        None,
+        description="An argument's name, or a label for each datum; each label gets a panel. By "
+        "default, the model's groups or its columns of text.",
+    )
     x_label: str | None = None
     y_label: str = "data"
 
@@ -107,7 +116,10 @@ class SelectSettings(SearchSettings):
         description="The m of BIC's d log m, and of AICc. By default the number of data, which a "
         "`log_likelihood` does not tell.",
     )
-    maps: bool = Field(True, description="Whether to map the preferred candidate over the data.")
+    maps: bool = Field(
+        True,
+        description="Whether to map the preferred candidate over the data. A population has none.",
+    )
     plot: PlotSettings = Field(PlotSettings(), description="The axes of the figure of the fits.")
     simulations: Count = Field(
         20_000,
@@ -130,10 +142,6 @@ class SelectSettings(SearchSettings):
     def has_candidates(self) -> bool:
         """Whether any are listed or added, besides what a search finds."""
         return bool(self.candidates or self.automatic or not self.search)
-
-    @property
-    def draws_maps(self) -> bool:
-        return self.maps and self.has_candidates
 
     @property
     def fits_whole_model(self) -> bool:

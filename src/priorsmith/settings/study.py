@@ -113,6 +113,13 @@ class Study(Settings):
         return [section for section in SECTIONS if getattr(self, section) is not None]
 
     @property
+    def draws_maps(self) -> bool:
+        if not (self.select and self.select.maps and self.select.has_candidates):
+            return False
+        models = [self.model, *(c.model for c in self.select.candidates.values() if c.model)]
+        return not any(group.spread for model in models for group in model.groups.values())
+
+    @property
     def selects_with_fit(self) -> bool:
         """Whether `select` takes the fit of the whole model from `fit`."""
         if not (self.fit and self.select and self.select.fits_whole_model):

@@ -1,15 +1,13 @@
 """Quick trials of a study's candidates."""
 
-from priorsmith.core.errors import InputError, under
 from priorsmith.models.likelihood import refuse_likelihood
 from priorsmith.models.model import Model
 from priorsmith.pipeline.checks.learned import check_select
 from priorsmith.pipeline.job import Job
-from priorsmith.pipeline.selecting import simplification
+from priorsmith.pipeline.selecting import fits_axis, simplification
 from priorsmith.selection.assess import check_candidates, without_gaps
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.settings.select import SelectSettings
-from priorsmith.study.build import build_observation
 from priorsmith.study.candidates import build_candidates
 
 
@@ -29,7 +27,5 @@ def check(job: Job) -> None:
     if settings.search:
         simplification(job, model)
     without_gaps(model, candidates, job.observation())
-    if isinstance(model, Model) and settings.plot.x:
-        with under("plot.x"):
-            if (count := len(build_observation(settings.plot.x))) != model.outputs:
-                raise InputError(f"it has {count} numbers, but the model gives {model.outputs}")
+    if isinstance(model, Model):
+        fits_axis(job, model)
