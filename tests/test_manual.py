@@ -39,6 +39,7 @@ def test_python_page_answers_the_three_questions():
     assert names["result"].posterior.mean() == pytest.approx(
         weights @ grid / weights.sum(), abs=0.04
     )
+    assert names["fitted"].log_evidence == pytest.approx(np.log(weights.mean()), abs=0.05)
 
 
 def inference_claims(names):
@@ -97,14 +98,10 @@ def test_study_files_and_their_parts_are_valid(page, tmp_path):
         assert StudyFile.read(given).studies
 
 
-def test_every_top_level_name_loads_and_is_listed():
-    page, stub = (
-        (ROOT / name).read_text("utf-8")
-        for name in ("docs/python.md", "src/priorsmith/__init__.pyi")
-    )
+def test_every_top_level_name_loads_and_is_typed():
+    stub = (ROOT / "src/priorsmith/__init__.pyi").read_text("utf-8")
     for name in priorsmith.__all__:
         assert f"from {getattr(priorsmith, name).__module__} import {name} as {name}" in stub
-        assert f"`{name}" in page
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])

@@ -83,7 +83,7 @@ def corner(
         else ""
     )
     if any(len(group) > 1 for group in groups or [names]):
-        figure.legend(handles, labels, loc="upper right", title=f"68% and 95% regions{shown}")
+        figure.legend(handles, labels, loc="upper right", title=f"68% and 95%\nregions{shown}")
     return figure
 
 
