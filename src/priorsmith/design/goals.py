@@ -69,6 +69,15 @@ class Goal(ABC):
         Each purpose has its own draws, which all designs share.
         """
 
+    @property
+    def planner(self) -> "Goal":
+        """The goal whose scores judge between the designs that the stages propose."""
+        return self
+
+    def second_opinion(self, arguments: Arguments, planned: Scored) -> Criterion | None:
+        """Another criterion to search by, if the planner's score for `arguments` is in doubt."""
+        return None
+
     def settled(self, promised: float, score: Scored) -> bool:
         """Whether the first stage's design, for which it `promised` a value, needs no others."""
         return False

@@ -26,6 +26,7 @@ from priorsmith.design.search import best_values, other_counts
 _DETAILS = ("mutual_information_is_lower_bound", "simulations")
 _NEWS = 0.002  # nats by which a criterion must prefer a design, for it to be worth a score
 _STARTS = 60  # values in all the random starts together
+_MOST_POLISHED = 40  # values, under the slower criteria
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ def optimize(question: Question, choices: Choices) -> OptimalDesign:
     goal = question.goal()
     best = _search(goal, choices)
     score = best.score
-    if score.standard_error:
+    if score.standard_error or goal.planner is not goal:
         score = goal.score(choices.arguments(best.values), "report")
     rivals, warnings = _rivals(goal, choices, best.values)
     for _, values, found in rivals.values():
@@ -82,17 +83,26 @@ def _search(goal: Goal, choices: Choices) -> _Leader:
     count = int(np.clip(_STARTS // size, 0, 1 if choices.cost_function else 6))
     starts = [even, *(choices.random(even, rng) for _ in range(count))]
     values = best_values(objective, [*starts, *filter(None, [choices.present_values()])])
-    best = _Leader(values, goal.score(choices.arguments(values), "judge"), first, objective)
-    if goal.settled(objective(values), best.score):
-        return best
-    for stage in goal.stages[1:]:
-        criterion = stage(choices.arguments(best.values), best.score)
-        objective = objective_of(criterion, choices, measurements)
-        values = best_values(objective, [best.values], polished=int(size <= _STARTS))
-        if objective(values) > objective(best.values) + _NEWS:
-            score = goal.score(choices.arguments(values), "judge")
-            if _ahead(score, best.score):
-                best = _Leader(values, score, criterion, objective)
+    planner = goal.planner
+    best = _Leader(values, planner.score(choices.arguments(values), "judge"), first, objective)
+    if not planner.settled(objective(values), best.score):
+        for stage in goal.stages[1:]:
+            best = _challenged(best, stage(choices.arguments(best.values), best.score), planner)
+    arguments = choices.arguments(best.values)
+    if criterion := goal.second_opinion(arguments, best.score):
+        best = _challenged(replace(best, score=goal.score(arguments, "judge")), criterion, goal)
+    return best
+
+
+def _challenged(best: _Leader, criterion: Criterion, judge: Goal) -> _Leader:
+    """The design that `criterion` leads to from the `best` so far, if it proves better."""
+    choices, size = best.objective.choices, sum(map(len, best.values.values()))
+    objective = objective_of(criterion, choices, best.objective.measurements)
+    values = best_values(objective, [best.values], polished=int(size <= _MOST_POLISHED))
+    if objective(values) > objective(best.values) + _NEWS:
+        score = judge.score(choices.arguments(values), "judge")
+        if _ahead(score, best.score):
+            return _Leader(values, score, criterion, objective)
     return best
 
 

@@ -1,27 +1,32 @@
-"""Designs for a simulator. Each one's likelihood is learnt, and tested on other simulations."""
+"""Designs for a simulator.
+
+One normal likelihood of all the candidate values steers the search. Each design that is reported
+then gets a flexible likelihood of its own, which is tested on other simulations.
+"""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.errors import InputError
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.core.space import Space
 from priorsmith.design.choices import Choices
 from priorsmith.design.criteria import Criterion
 from priorsmith.design.goals import Arguments, Goal, Stage
+from priorsmith.design.learnt import learnt_experiment
 from priorsmith.design.measurements import Measurements
-from priorsmith.design.question import Designs, Question
+from priorsmith.design.question import Designs, ModelQuestion, Question
 from priorsmith.design.result import Widths
-from priorsmith.design.score import Score, Scored
+from priorsmith.design.score import Score, Scored, lead
 from priorsmith.design.simulations import Simulations, by_value, request
-from priorsmith.design.subsets import Neighbours, Synthetic
+from priorsmith.design.subsets import Learnt, Neighbours
 from priorsmith.design.target import spread
 from priorsmith.learned.bound import contrastive_bound
 from priorsmith.learned.prior import failures, require_successes
@@ -31,6 +36,8 @@ from priorsmith.models.simulator import Chunk, Simulator, failed_rows
 
 _HEADROOM = 2.0  # nats below the log of the number of contrasts
 _CONTRASTS = 4000
+_PLANNING = 0.01  # nats, the tolerance of the optimal priors that judge between subsets
+_AGREEMENT = 0.1  # nats
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,24 +108,48 @@ class SimulatedGoal(Goal):
         if columns:
             self.learnt, names = theta[:, columns], tuple(names[i] for i in columns)
         self._optimal = question.settings.prior == "optimal"
-        # Unbounded, the networks scale the points by their own spread, as a posterior needs.
         boxed = self._optimal or (question.settings.prior == "given" and not target.derived)
-        self.space = known.subspace(names) if boxed else Space(dict.fromkeys(names, stats.norm()))
+        self.space = known.subspace(names) if boxed else _unbounded(names)
+        self._doubts: list[str] = []
         self._surrogates: dict[tuple[int, ...], Surrogate] = {}
+
+    @cached_property
+    def planner(self) -> Goal:
+        question = self._question
+        frame = _unbounded(question.known.names)
+        frame = frame if question.settings.prior == "posterior" else question.known
+        experiment = learnt_experiment(self._simulations, question.known, frame, self.seed)
+        solver = question.solver.model_copy(update={"tolerance": _PLANNING})
+        parts = question.known, question.target, question.settings, solver, self.seed
+        return ModelQuestion(*parts, experiment, {}).goal()
 
     @property
     def stages(self) -> list[Stage]:
-        count = self._question.settings.optimize[0].count or 1
-        few = Neighbours.serves(count * self._simulations.data.shape[2], self.space.dimension)
-        return [self._synthetic, *[self._neighbours] * few]
+        def of_subsets(stage: Stage, arguments: Arguments, score: Scored | None) -> Criterion:
+            return Learnt(self._simulations, *arguments, stage(arguments, score))
+
+        return [partial(of_subsets, stage) for stage in self.planner.stages]
+
+    def second_opinion(self, arguments: Arguments, planned: Scored) -> Criterion | None:
+        """Where the normal likelihood does not tell what a flexible one finds in the data."""
+        found = self.score(arguments, "judge")
+        ceiling = _ceiling(len(self.learnt[self._simulations.rows("judge")]))
+        gap = min(found.mutual_information, ceiling) - min(planned.mutual_information, ceiling)
+        if abs(gap) < _AGREEMENT + 2 * lead(found, planned).error:
+            return None
+        if Neighbours.serves(self.surrogate(arguments)[1].shape[1], self.space.dimension):
+            return Neighbours(self._simulations, self.learnt, self.seed)
+        self._doubts.append(
+            f"the values were chosen as if the data were nearly normal, which puts their "
+            f"information at {planned.mutual_information:.2f} nats. Simulations confirm "
+            f"{found.mutual_information:.2f}, so a better design may have been missed"
+        )
+        return None
 
     def surrogate(self, arguments: Arguments) -> tuple[Surrogate, Array]:
         """The likelihood learnt for one design, and all of that design's data."""
         simulations, rows = self._simulations, self._simulations.rows("learn")
-        values = [np.atleast_1d(value).tolist() for value in arguments.values()]
-        columns = simulations.columns(simulations.firsts(values[0])) if values else (0,)
-        if values and len(columns) < len(values[0]):
-            raise InputError("it repeats a value more often than that was simulated")
+        columns = simulations.locate(*arguments.values()) if arguments else (0,)
         data = simulations.cut(columns)
         if columns not in self._surrogates:
             seed = child_seed(self.seed, "design", "learn")
@@ -131,8 +162,8 @@ class SimulatedGoal(Goal):
         rows = self._simulations.rows("judge" if purpose == "judge" else "report")
         theta, budget = self.learnt[rows], len(self.learnt)
         found = contrastive_bound(surrogate, theta, data[rows])
-        warnings = failures(int(failed_rows(data).sum()), budget)
-        if found.value > np.log(min(len(theta), _CONTRASTS)) - _HEADROOM:
+        warnings = failures(int(failed_rows(data).sum()), budget) + self._doubts
+        if found.value > _ceiling(len(theta)):
             warnings.append(
                 f"{found.value:.1f} nats is near the most that simulations can confirm, so the "
                 "information may be higher, and a better design may have been missed"
@@ -153,9 +184,12 @@ class SimulatedGoal(Goal):
         error = np.linalg.norm([bound.error, claim.error, solved.gap / 2, excess / 2])
         return Estimate(max(solved.mutual_information - excess, 0), float(error), "simulations")
 
-    def _synthetic(self, arguments: Arguments, _: Scored | None) -> Criterion:
-        partial = self._question.target.quantity is not None
-        return Synthetic(self._simulations, self.learnt, partial, self.seed)
 
-    def _neighbours(self, arguments: Arguments, _: Scored | None) -> Criterion:
-        return Neighbours(self._simulations, self.learnt, self.seed)
+def _unbounded(names: Sequence[str]) -> Space:
+    """In this, networks scale the points by their own spread, as a posterior needs."""
+    return Space(dict.fromkeys(names, stats.norm()))
+
+
+def _ceiling(count: int) -> float:
+    """The most nats that `count` simulations confirm without a bias."""
+    return float(np.log(min(count, _CONTRASTS))) - _HEADROOM

@@ -34,6 +34,19 @@ class Simulations:
         parts = {"learn": (0, first), "judge": (first, second), "report": (second, None)}
         return slice(*parts[purpose])
 
+    def working(self, purpose: str) -> Array:
+        """The numbers of those `rows` in which no datum failed."""
+        rows = np.arange(len(self.theta))[self.rows(purpose)]
+        return rows[~failed_rows(self.data[rows].reshape(len(rows), -1))]
+
+    def locate(self, values: Any) -> tuple[int, ...]:
+        """The columns of a design."""
+        listed = np.atleast_1d(values).tolist()
+        columns = self.columns(self.firsts(listed))
+        if len(columns) < len(listed):
+            raise InputError("it repeats a value more often than that was simulated")
+        return columns
+
     def firsts(self, values: Sequence[Any]) -> list[int]:
         """Where each of `values` first stands in the list."""
         if missing := [value for value in values if value not in self.listed]:

@@ -40,7 +40,7 @@ class Surrogate:
 
 def learn_surrogate(space: Space, theta: Array, data: Array, seed: int) -> Surrogate:
     """From simulations `data` (n, m) at `theta` (n, d), which may come from any proposal."""
-    inputs = _network_inputs(space, theta)
+    inputs = network_inputs(space, theta)
     ratio = FactoredRatio(inputs(theta), data, seed)
     if ratio.stage == "gaussian":
         model = Model(lambda theta: ratio.centres(inputs(theta)), space, Gaussian(1.0))
@@ -57,7 +57,7 @@ def learn_surrogate(space: Space, theta: Array, data: Array, seed: int) -> Surro
     return Surrogate(model, lambda x: (ratio.statistics(x) - centre) @ backward, ratio.stage)
 
 
-def _network_inputs(space: Space, theta: Array) -> Callable[[Array], Array]:
+def network_inputs(space: Space, theta: Array) -> Callable[[Array], Array]:
     """θ (n, d) -> (n, 2d). In a box, the second half gently stretches the ends, where atoms sit.
 
     A sharp stretch lets a network put bumps beside a bound, and the solver then sits on those.
