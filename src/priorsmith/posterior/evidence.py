@@ -24,6 +24,7 @@ from priorsmith.posterior.jeffreys import covering_space, log_tilt
 from priorsmith.posterior.linear import LinearPart, Whole, gaussian_stand_in, linear_parameters
 from priorsmith.posterior.ordering import Ordering
 from priorsmith.posterior.quadrature import MOST_PARAMETERS, quadrature
+from priorsmith.posterior.widths import WidthPart, noise_widths
 from priorsmith.priors.continuous.support import affordable
 from priorsmith.priors.guide import guide
 from priorsmith.settings.fit import FitSettings
@@ -34,7 +35,7 @@ _ROUNDING = 1e-6  # the least error that is claimed
 _NEAR_THE_TOP = 5.0  # nats
 _SPARE = 1.06  # effective samples, for those that thinning loses
 Tilt = Callable[[Array], Array]
-Part = LinearPart | Whole
+Part = LinearPart | WidthPart | Whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,9 @@ def _ways(
             part = LinearPart(gaussian, space, data, columns)
             weight = tilt if gaussian is model else corrected(gaussian)
             yield from ((part, weight, steering) for steering in options)
+        if not tilt and peaks is not None and (widths := noise_widths(model, data, peaks[0])):
+            yield WidthPart(model, data, widths), None, None
+            return
     yield from ((Whole(model, space, data), tilt, steering) for steering in options)
 
 
@@ -183,7 +187,8 @@ def _sampled(
         log_weights[np.isnan(log_weights)] = -np.inf
         weights, log_mean = normalised(log_weights + np.log(found.weights))
         added = float(np.linalg.norm(weights - found.weights)) if weights.any() else math.inf
-        method = found.method + ", linear parameters integrated out" * bool(part.columns)
+        kind = "linear parameters" if isinstance(part, LinearPart) else "widths of the noise"
+        method = found.method + f", {kind} integrated out" * bool(part.columns)
         error, total = math.hypot(found.error, added), found.log_evidence + log_mean
         found = replace(found, weights=weights, log_evidence=total, error=error, method=method)
         shortfall = max(wanted / _SPARE * (weights @ weights), (added / allowed * 2) ** 2)
