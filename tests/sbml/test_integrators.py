@@ -66,6 +66,7 @@ def tangle(folder):
     model.getSpecies("D").setBoundaryCondition(True)
     model.getSpecies("D").setInitialAmount(3)
     model.getReaction("r1").getReactant(0).setStoichiometry(2)
+    model.getReaction("r2").getProduct(0).unsetStoichiometry()
     clock, function = model.removeRule("clock"), model.createFunctionDefinition()
     rule = model.createRateRule()
     rule.setVariable("clock")

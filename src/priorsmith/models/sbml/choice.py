@@ -34,6 +34,6 @@ def _read_alike(network: Network, stepper: Stepper) -> bool:
     for period, time in ((Period(0.0), 0.0), (Period(1.3, changes), 1.35)):
         schedule = Schedule((period,), (time,), tuple(network.entities))
         own, theirs = (one.run(schedule, np.ones((1, len(unset)))) for one in pair)
-        if (np.abs(own - theirs) > 1e-5 * np.abs(theirs) + 1e-9 * time).any():
+        if not (np.isclose(own, theirs, 1e-5, 1e-9 * time) | np.isnan(theirs)).all():
             return False
     return True

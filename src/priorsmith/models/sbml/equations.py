@@ -115,7 +115,8 @@ class Equations:
                         raise NotCompilableError("a formula for a stoichiometry")
                     species = self._network.species[name := reference.getSpecies()]
                     size = symbol(species.getCompartment())
-                    change = _constant(sign * reference.getStoichiometry()) * flux
+                    count = reference.getStoichiometry() if reference.isSetStoichiometry() else 1
+                    change = _constant(sign * count) * flux
                     if name in terms and not species.getBoundaryCondition():
                         terms[name] += [
                             change if species.getHasOnlySubstanceUnits() else change / size
