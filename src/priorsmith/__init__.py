@@ -33,6 +33,8 @@ _HOMES = {
     "fit": "posterior.fit",
     "channel_capacity": "priors.capacity",
     "effective_model": "priors.effective",
+    "resolution": "priors.reading.calls",
+    "simpler_models": "priors.reading.calls",
     "atom_posterior": "posterior.atoms",
     "score_rivals": "priors.rivals",
     "optimal_prior": "questions",

@@ -12,6 +12,7 @@ from priorsmith.models.builtin import bernoulli, gaussian
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.posterior.atoms import atom_posterior
 from priorsmith.priors.effective import effective_model
+from priorsmith.priors.reading.calls import resolution
 from priorsmith.priors.sweep import gather_sweep
 from priorsmith.questions import optimal_prior
 
@@ -34,8 +35,9 @@ def test_faces():
 
 def test_faint_and_ignored_parameters_are_unresolved():
     model = model_of(columns(lambda a, b, _: [a, b / 5]), Gaussian(0.1), UNIT, UNIT, UNIT)
-    effective = effective_model(optimal_prior(model).atoms, model.space)
-    assert effective.unresolved == ("p1", "p2")
+    prior = optimal_prior(model)
+    effective = effective_model(prior.atoms, model.space)
+    assert resolution(model, prior).unresolved == ("p1", "p2")
     assert effective.mean_free == pytest.approx(1 - 2 * 0.25025, abs=1e-4)
 
 

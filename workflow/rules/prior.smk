@@ -1,6 +1,7 @@
 # The optimal prior of a model with a likelihood, and what is read from any optimal prior.
 
-NOT_SOLVER = ["prior.rivals", "prior.lognormal", "prior.simulations"]
+NOT_SOLVER = ["prior.rivals", "prior.lognormal", "prior.simulations", "prior.acceptable_loss"]
+predicting = plan.names("prior", "likelihood")
 observed = plan.names("prior", "likelihood", having="observation")
 rivalled = plan.names("prior", having="prior.rivals")
 
@@ -15,7 +16,13 @@ rule prior_grid:
         study=plan.pattern(None, "likelihood"),
     params:
         job=plan.job(
-            "prior_grid", "model", "seed", "prior.grid", "prior.evaluator", "prior.max_atoms"
+            "prior_grid",
+            "model",
+            "seed",
+            "prior.grid",
+            "prior.evaluator",
+            "prior.max_atoms",
+            "prior.representation",
         ),
     conda:
         ENVIRONMENT
@@ -60,10 +67,52 @@ rule prior_refine:
         "../scripts/prior_refine.py"
 
 
+rule prior_reading:
+    """What the experiment resolves, and ever simpler models."""
+    input:
+        optimal="results/{study}/prior/optimal.npz",
+    output:
+        resolution="results/{study}/prior/resolution.npz",
+        ladder="results/{study}/prior/simpler_models.npz",
+        table=shown(
+            "results/{study}/prior/simpler_models.csv", "prior_ladder", "Table of simpler models"
+        ),
+        candidates="results/{study}/prior/simpler_models.yaml",
+    log:
+        "logs/{study}/prior/reading.log",
+    wildcard_constraints:
+        study=plan.pattern("prior", "likelihood"),
+    params:
+        job=plan.job("prior_reading", "model", "prior.acceptable_loss"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/prior_reading.py"
+
+
+rule prior_ladder_figure:
+    input:
+        ladder="results/{study}/prior/simpler_models.npz",
+    output:
+        drawn("results/{study}/prior/simpler_models", "prior_ladder", "Simpler models"),
+    log:
+        "logs/{study}/prior/ladder_figure.log",
+    wildcard_constraints:
+        study=plan.pattern("prior", "likelihood"),
+    params:
+        job=plan.job("prior_ladder_figure"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/prior_ladder_figure.py"
+
+
 rule prior_tables:
     """The atoms, the effective model and the summary."""
     input:
         optimal="results/{study}/prior/optimal.npz",
+        resolution=only_for(predicting, "results/{study}/prior/resolution.npz"),
+        ladder=only_for(predicting, "results/{study}/prior/simpler_models.npz"),
         posterior=only_for(observed, "results/{study}/prior/posterior.npz"),
         rivals=only_for(rivalled, "results/{study}/prior/rivals.npz"),
     output:
@@ -104,7 +153,7 @@ rule prior_figures:
 
 
 rule prior_posterior:
-    """The posterior on the atoms."""
+    """The posterior under the optimal prior."""
     input:
         optimal="results/{study}/prior/optimal.npz",
     output:
@@ -180,5 +229,6 @@ rule prior_rivals_figure:
 
 
 want(plan.names("prior", "likelihood", "simulator"), rules.prior_tables, rules.prior_figures)
+want(predicting, rules.prior_ladder_figure)
 want(observed, rules.prior_posterior, rules.prior_posterior_figure)
 want(rivalled, rules.prior_rivals_figure)

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     prior, space, files = load(snakemake.input.optimal, OptimalPrior), job.space(), snakemake.output
     view = None
-    if prior.predictions is not None and job.model_settings.kind == "likelihood":
-        view = portrait(job.model(), prior.predictions)
+    if job.model_settings.kind == "likelihood":
+        view = portrait(job.model(), prior.atoms.points)
     save_figure(atoms_figure(prior, space, view), files.atoms)
     faces = effective_model_figure(effective_model(prior.atoms, space), prior.warnings)
     save_figure(faces, files.faces)

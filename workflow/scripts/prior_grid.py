@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.priors.atoms.grid import make_grid
+from priorsmith.priors.optimal import starting_grid
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.storage.records import save
 
@@ -10,4 +10,4 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     settings = job.section("prior", PriorSettings)
-    save(snakemake.output.grid, make_grid(job.model(), settings, job.seed))
+    save(snakemake.output.grid, starting_grid(job.model(), settings, job.seed))

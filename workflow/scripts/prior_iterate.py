@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
 from priorsmith.priors.atoms.grid import Grid, iterate_on_grid
+from priorsmith.priors.guide import searchable
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.storage.records import load, save
 
@@ -11,4 +12,5 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.section("prior", PriorSettings)
     grid = load(snakemake.input.grid, Grid)
-    save(snakemake.output.history, iterate_on_grid(job.model(), grid, settings, job.seed))
+    history = grid and iterate_on_grid(searchable(job.model()), grid, settings, job.seed)
+    save(snakemake.output.history, history)

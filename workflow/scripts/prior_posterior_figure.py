@@ -13,5 +13,5 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     model = job.model()
     posterior = load(snakemake.input.posterior, AtomPosterior)
-    view = portrait(model, model.predict(posterior.points.points))
+    view = portrait(model, posterior.points.points)
     save_figure(posterior_figure(posterior, model.space, view), snakemake.output)

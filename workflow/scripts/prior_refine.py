@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
 from priorsmith.priors.atoms.grid import Grid, GridHistory
-from priorsmith.priors.optimal import refine_atoms
+from priorsmith.priors.optimal import solve_from
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.storage.records import load, save
 
@@ -12,6 +12,6 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.section("prior", PriorSettings)
     grid, history = load(snakemake.input.grid, Grid), load(snakemake.input.history, GridHistory)
-    prior = refine_atoms(job.model(), grid, history, settings, job.seed)
+    prior = solve_from(job.model(), grid, history, settings, job.seed)
     save(snakemake.output.optimal, prior)
     print(prior)

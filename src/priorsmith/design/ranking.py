@@ -86,4 +86,7 @@ def rank_scores(scores: Mapping[str, Scored], label: str = Design.label) -> Desi
 def _beats(first: Scored, second: Scored) -> bool:
     """Whether `first` is clearly above all that a better prior might make of `second`."""
     margin = CLEAR * lead(first, second).error + 1e-12
-    return first.mutual_information > second.upper_bound + margin
+    # Priors of draws fall short alike, and their upper figure holds the error already.
+    drawn = all(getattr(score, "representation", "") == "draws" for score in (first, second))
+    ceiling = second.mutual_information if drawn else second.upper_bound
+    return first.mutual_information > ceiling + margin

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.space import Space
 from priorsmith.figures.style import COLOURS, show_warnings, styled, text
@@ -20,6 +21,12 @@ def headline(prior: OptimalPrior) -> str:
     digits = 3 if prior.standard_error else 6
     error = f" ± {prior.standard_error:.1g}" if prior.standard_error else ""
     gap = "estimated gap" if prior.details.get("upper_bound_is_estimate") else "gap"
+    if prior.representation == "draws":
+        information = Estimate(prior.mutual_information, prior.standard_error, prior.method)
+        return (
+            f"{len(prior.atoms)} draws, $I$ = {information} nats; "
+            f"the capacity is estimated at no more than {prior.upper_bound:.2f}"
+        )
     return (
         f"{len(prior.atoms)} atoms, $I$ = {prior.mutual_information:.{digits}f} nats "
         f"({prior.mutual_information / np.log(2):.2f} bits), {gap} {prior.gap:.2g}{error}"
@@ -57,7 +64,7 @@ def draw_portrait(axes: Axes, portrait: Portrait, weights: Array, colour: str = 
         s=areas(weights),
         color=colour,
         linewidths=0,
-        label="atoms (area ∝ weight)",
+        label="points (area ∝ weight)",
     )
     axes.set_ylabel(portrait.labels[1])
 
@@ -73,10 +80,10 @@ def atoms_figure(prior: OptimalPrior, space: Space, portrait: Portrait | None = 
 @styled
 def posterior_figure(posterior: AtomPosterior, space: Space, portrait: Portrait) -> Figure:
     points = posterior.points
-    figure = _two_views(points, space, portrait, COLOURS[5], unweighted=True)
+    figure = _two_views(points, space, portrait, COLOURS[5], unweighted=not posterior.drawn)
     figure.suptitle(
         f"Posterior under the optimal prior: effectively {points.effective_sample_size:.1f} "
-        f"of its {len(points)} atoms",
+        f"of {len(points)} {'draws' if posterior.drawn else 'atoms'}",
         fontsize=10,
     )
     show_warnings(figure, posterior.warnings)
@@ -160,7 +167,7 @@ def _draw_atom_table(axes: Axes, points: WeightedPoints, space: Space) -> None:
     unit = space.to_box(points.points[order])
     mesh = axes.pcolormesh(columns, edges, unit, cmap="cividis", vmin=0, vmax=1, rasterized=True)
     label_parameters(axes, space.names)
-    axes.set(ylim=(1, 0), ylabel="cumulative weight, heaviest atom first", title="Parameters")
+    axes.set(ylim=(1, 0), ylabel="cumulative weight, heaviest first", title="Parameters")
     bar = axes.figure.colorbar(mesh, ax=axes, ticks=[0, 1], aspect=30, pad=0.02)
     bar.ax.set_yticklabels(["lower bound", "upper bound"], rotation=90)
     for label, side in zip(bar.ax.get_yticklabels(), ("bottom", "top"), strict=True):

@@ -41,11 +41,12 @@ def draw_branching(axes: Axes, sweep: Sweep, colour: str = COLOURS[0]) -> None:
 
 
 def draw_scaling(axes: Axes, sweep: Sweep, style: int = 0, name: str = "") -> None:
-    counts = np.array([len(prior.atoms) for prior in sweep.priors])
-    information = [prior.mutual_information for prior in sweep.priors]
+    priors = [prior for prior in sweep.priors if prior.representation == "atoms"]
+    counts = np.array([len(prior.atoms) for prior in priors])
+    information = [prior.mutual_information for prior in priors]
     error = f" ± {sweep.zeta_error:.2f}" if np.isfinite(sweep.zeta_error) else ""
     fit = f"ζ = {sweep.zeta:.2f}{error}" if np.isfinite(sweep.zeta) else "too few priors to fit ζ"
-    faces = [COLOURS[style] if prior.converged else "white" for prior in sweep.priors]
+    faces = [COLOURS[style] if prior.converged else "white" for prior in priors]
     axes.scatter(
         counts,
         information,
@@ -76,14 +77,21 @@ def branching_figure(sweep: Sweep) -> Figure:
 
 @styled
 def scaling_figure(sweep: Sweep) -> Figure:
-    figure = Figure(figsize=(8, 3.4))
-    left, right = figure.subplots(1, 2, sharey=True)
+    drawn = np.array([prior.representation == "draws" for prior in sweep.priors])
+    figure = Figure(figsize=(5 if drawn.all() else 8, 3.4))
+    left, *right = figure.subplots(1, 2 - drawn.all(), sharey=not drawn.any(), squeeze=False)[0]
     places = swept_axis(left, sweep.over, sweep.values)
     information = np.array([prior.mutual_information for prior in sweep.priors])
     gaps = np.array([max(prior.gap, 0) for prior in sweep.priors])
-    left.errorbar(places, information, [0 * gaps, gaps], fmt="o", markersize=4)
+    for rows, marker, label in ((~drawn, "o", "atoms"), (drawn, "s", "draws")):
+        if rows.any():
+            bars = [0 * gaps[rows], gaps[rows]]
+            left.errorbar(places[rows], information[rows], bars, fmt=marker, ms=4, label=label)
+    if drawn.any():
+        left.legend(title="prior given by")
     left.set(ylabel="$I$ (nats)", title="Information (bars: up to the bound)")
-    draw_scaling(right, sweep)
+    for axes in right:
+        draw_scaling(axes, sweep)
     show_warnings(figure, sweep.warnings)
     return figure
 

@@ -12,6 +12,7 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import LimitError
 from priorsmith.information.geometry import Frame, local_blocks, principal_frame
+from priorsmith.information.rules import factors_of, rule_for
 from priorsmith.models.noise.base import Noise, Outcomes
 from priorsmith.models.noise.gaussian import Gaussian
 
@@ -38,7 +39,7 @@ class Lattice:
             self.frame, noise = principal_frame(noise.embed(extent), _FLAT), Gaussian(1.0)
         self.noise = noise
         points = self.coordinates(extent)
-        axes = points.shape[1]
+        axes = points.shape[1] - len(noise.parameters)
         if self.frame is not None and axes > MOST_NORMAL_AXES:
             raise NoQuadratureError(
                 f"the predictions span {axes} dimensions, past the limit of {MOST_NORMAL_AXES}"
@@ -46,6 +47,10 @@ class Lattice:
         self.low, self.high = noise.reach(points)
         spacing = step or _STEPS[min(axes, len(_STEPS)) - 1] / fineness
         rules = noise.outcomes(self.low, self.high, spacing, MOST_NODES_PER_RULE)
+        self._factors = None if rules else factors_of(noise, axes)
+        if self._factors:
+            found = [rule_for(f, points, spacing, MOST_NODES_PER_RULE) for f in self._factors]
+            rules = None if None in found else list(filter(None, found))
         if rules is None:
             raise NoQuadratureError(
                 f"this noise has no rule within {MOST_NODES_PER_RULE:,} nodes for these predictions"
@@ -66,6 +71,8 @@ class Lattice:
         return predictions if self.frame is None else self.frame(self._embed(predictions))
 
     def covers(self, predictions: Array) -> bool:
+        if self._factors:  # their rules reach into the tails of all that the probes predict
+            return True
         points = self.coordinates(predictions)
         if self.frame is not None and points.shape[1] < predictions.shape[1]:
             beside = self._embed(predictions) - self.frame.origin - points @ self.frame.axes.T
@@ -76,6 +83,8 @@ class Lattice:
 
     def window(self, points: Array) -> tuple[slice, ...]:
         """The part of the lattice that data from these coordinates reach."""
+        if self._factors:
+            return self.whole
         low, high = self.noise.reach(points)
         return tuple(
             slice(
@@ -109,7 +118,8 @@ class Lattice:
         return total
 
     def _log_table(self, rule: Outcomes, part: slice, points: Array) -> Array:
-        table = self.noise.log_likelihood_table(rule.nodes[part], points[:, rule.columns])
+        own = self._factors[rule.columns.start] if self._factors else (self.noise, rule.columns)
+        table = own[0].log_likelihood_table(rule.nodes[part], points[:, own[1]])
         table += rule.log_weights[part]
         return np.maximum(table, _FAINTEST, out=table)
 

@@ -15,11 +15,14 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.information.shared_draws import sobol_normals
 from priorsmith.models.noise.base import Noise
+from priorsmith.models.noise.gaussian import Gaussian
+from priorsmith.models.varying import Varying
 
 _REACH = 7.5  # points this many noise widths apart share less than 1e-4 of their data
 _POOL = 2**26  # numbers held
 _CACHED = 2**17  # numbers in one table
 _OVERLAP_DRAWS = 128
+_OWN_DRAWS = 32
 
 
 class PooledDraws:
@@ -44,6 +47,8 @@ def spread_draws(noise: Noise, predictions: Array, draws: int, seed: int) -> Ite
     """(draws, m) data for each prediction, most evenly spread along the widest axes."""
     rng = generator(seed, "draws")
     axes = principal_frame(noise.embed(predictions), 1e-3, most=8).axes
+    if noise.parameters:  # the embedding has more axes than there are data
+        axes = principal_frame(predictions[:, : -len(noise.parameters)], most=8).axes
     along = sobol_normals(draws, axes.shape[1], seed)
     across = rng.standard_normal((2 * draws, len(axes)))
     across -= across @ axes @ axes.T
@@ -65,8 +70,20 @@ def _exp(values: Array) -> Array:
     return np.exp(values.clip(-60, 40, out=values), out=values)
 
 
+def _as_gaussian(noise: Noise, forecasts: Array) -> tuple[Gaussian, Array] | None:
+    """The noise and the means, if that is Gaussian of a varying width: linear in x and x²."""
+    family, means = noise.split(forecasts) if isinstance(noise, Varying) else (noise, forecasts)
+    plain = type(family) is Gaussian and family.limit is None and not noise.normal
+    return (family, means) if plain and isinstance(family, Gaussian) else None
+
+
 def _features(noise: Noise, predictions: Array) -> Array:
     """What a likelihood needs of predictions: η and -A if the family has them, else themselves."""
+    if gaussian := _as_gaussian(noise, predictions):
+        means = gaussian[1]
+        precisions = np.broadcast_to(gaussian[0].width(means) ** -2.0, means.shape)
+        normaliser = (precisions * means**2 - np.log(precisions)).sum(axis=-1, keepdims=True)
+        return np.concatenate([precisions * means, -precisions / 2, -normaliser / 2], axis=-1)
     natural = noise.natural(predictions)
     if natural is None:
         return predictions
@@ -80,9 +97,10 @@ class _Source:
     log_density: Array  # of the whole pool, times its size
     log_marginal: Array
 
-    def __init__(self, noise: Noise, features: Array, data: Array) -> None:
+    def __init__(self, noise: Noise, features: Array, data: Array, squared: bool) -> None:
         self._noise, self._features = noise, features
-        self.linear = len(features) > data.shape[1]
+        self.linear = squared or (not noise.parameters and len(features) > data.shape[1])
+        data = np.hstack([data, data**2]) if squared else data
         self.first = np.append(data[0], 1)
         if self.linear:
             self.data = np.vstack([(data - data[0]).T, np.ones(len(data))], dtype=np.float32)
@@ -123,10 +141,13 @@ class PooledMarginal:
         points = predictions if focus is None else focus
         self._centres, embedded = noise.embed(points), noise.embed(predictions)
         features, atoms = _features(noise, points), _features(noise, predictions)
-        self._pool = []
+        # Heavy tails, or a width that varies, let data reach points that are far in `embed`.
+        squared = _as_gaussian(noise, points[:1]) is not None
+        light = noise.flat if squared else noise.natural(points[:1]) is not None
+        self._pool, self._reach = [], _REACH if light or noise.normal else np.inf
         pool = zip(self._neighbours(points), spread_draws(noise, points, draws, seed), strict=True)
         for i, (near, data) in enumerate(pool):
-            source, counts = _Source(noise, features[i], data), np.full(len(near), draws)
+            source, counts = _Source(noise, features[i], data, squared), np.full(len(near), draws)
             table = source.table(features[near])
             if focus is None:
                 both = log_mixture(table, np.stack([counts, weights[near]]))
@@ -134,7 +155,7 @@ class PooledMarginal:
             else:
                 source.log_density = log_mixture(table, counts)
                 distances = np.linalg.norm(embedded - self._centres[i], axis=1)
-                near = np.flatnonzero(distances < distances.min() + _REACH)
+                near = np.flatnonzero(distances < distances.min() + self._reach)
                 parts = np.array_split(near, -(-len(near) * draws // (8 * _CACHED)))
                 logs = [log_mixture(source.table(atoms[part]), weights[part]) for part in parts]
                 source.log_marginal = np.logaddexp.reduce(logs)
@@ -174,18 +195,34 @@ class PooledMarginal:
         return overlap
 
     def _value(self, predictions: Array, mass: Array, total: Array) -> Array:
-        """A point that the pool hardly reaches gets the Gaussian divergence from its best atom."""
+        """A point that the pool hardly reaches gets the Gaussian divergence from its best atom.
+
+        Where the embedding is too rough for that, it gets draws of its own.
+        """
         values, lost = total / mass - np.log(mass), mass < 0.05
-        if lost.any():
+        if lost.any() and self._noise.flat:
             embed = self._noise.embed
             squares = cdist(embed(predictions[lost]), embed(self._atoms), "sqeuclidean")
             values[lost] = (squares / 2 - np.log(self._weights + 1e-300)).min(axis=1)
+        elif lost.any():
+            values[lost] = self._from_own_draws(predictions[lost])
         return values
+
+    def _from_own_draws(self, predictions: Array) -> Array:
+        noise, repeated = self._noise, predictions.repeat(_OWN_DRAWS, axis=0)
+        data = noise.sample(repeated, generator(0, "own draws"))
+        blocks = np.array_split(data, -(-len(data) * len(self._atoms) // (8 * _CACHED)))
+        logs = [
+            log_mixture(noise.log_likelihood_table(x, self._atoms), self._weights) for x in blocks
+        ]
+        terms = noise.log_likelihood(data, repeated) - np.concatenate(logs)
+        return terms.reshape(-1, _OWN_DRAWS).mean(axis=1)
 
     def _neighbours(self, predictions: Array) -> list[Array]:
         """For each source of draws, the rows that it serves. Every row has its nearest."""
         distances = cdist(self._centres, self._noise.embed(predictions))
-        return [np.flatnonzero(row) for row in distances <= distances.min(axis=0).clip(min=_REACH)]
+        reach = distances.min(axis=0).clip(min=self._reach)
+        return [np.flatnonzero(row) for row in distances <= reach]
 
     def _visits(self, predictions: Array) -> Iterator[tuple[Array, _Source, Array, Array]]:
         """For each source: rows near it, the source, their weights and their log-ratios."""

@@ -19,6 +19,7 @@ from priorsmith.learned.solve import affordable, solve_surrogate
 from priorsmith.learned.surrogate import Surrogate, learn_surrogate
 from priorsmith.learned.tolerance import shortfall
 from priorsmith.models.simulator import Simulator, failed_rows
+from priorsmith.priors.reading.resolution import resolve
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
 
@@ -53,6 +54,7 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
         steps=solved.steps,
         seconds=time.perf_counter() - start,
         warnings=warnings,
+        resolution=resolve(surrogate.model, atoms, exact=False),
         details={
             "mutual_information_is_lower_bound": True,
             "upper_bound_is_estimate": True,

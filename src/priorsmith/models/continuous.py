@@ -121,7 +121,8 @@ class Continuous(Noise):
         if self.law.shape is not None:
             changes.append(np.log(other.law.shape / self.law.shape))
         cut = None if self.limit is None else self._standardised(self.limit, predictions)
-        factor, count = _fisher_factor(self.law, cut), len(changes)
+        plain = cut is None and self.law.shape is None
+        factor, count = _uncut(self.law) if plain else _fisher_factor(self.law, cut), len(changes)
         parts = [sum(factor[..., i, j] * changes[i] for i in range(j, count)) for j in range(count)]
         return np.concatenate(np.broadcast_arrays(shifts, *parts)[1:], axis=-1)
 
@@ -131,6 +132,11 @@ class Continuous(Noise):
     def _at(self, predictions: Array, z: Array) -> Array:
         values = self.transform(predictions) + z * self.width(predictions)
         return self.recorded(self.untransform(values))
+
+
+@lru_cache(maxsize=4)
+def _uncut(law: StandardNormal) -> Array:
+    return _fisher_factor(law, None)
 
 
 @lru_cache(maxsize=4)

@@ -70,25 +70,28 @@ def forward_slopes(
 
 
 def secants(
-    function: Nearby, unit: Array, values: Array, steps: Array, change: float
+    function: Nearby, unit: Array, steps: Array, change: float, entries: Array
 ) -> tuple[Array, Array]:
-    """As `forward_slopes` on the unit box, with steps that move the function by about `change`.
+    """Slopes (n, d, r) on the unit box, by steps that give a `function` of about the size `change`.
 
-    Such a step sees past a fold or a flat stretch, where the derivative would say nothing.
+    Such a step sees past a fold or a flat stretch, where the derivative would say nothing. Only
+    the `entries` (n, d) are taken; the rest are zero. Also returns steps to pass for points nearby.
     """
-    steps, offsets = steps.copy(), _forward(unit, steps, 1.0)
-    changes = function(np.arange(len(unit)), shifted(unit, offsets)) - values[:, None]
-    for retry in range(_RETRIES + 1):
-        ratio = change / (np.sqrt(np.vecdot(changes, changes)) + 1e-300)
-        wanted = (steps * np.minimum(ratio, 1e4) ** np.where(ratio > 1, 0.5, 0.8)).clip(1e-14, 0.3)
-        rows, axes = np.nonzero((wanted < steps / 8) | (wanted > 5 * steps))
-        if not len(rows) or retry == _RETRIES:
+    steps, (rows, axes), slopes = steps.copy(), np.nonzero(entries), None
+    for _ in range(_RETRIES + 1):
+        tried = steps[rows, axes]
+        offsets = _forward(unit[rows, axes], tried, 1.0)[:, None]
+        found = function(rows, moved_along(unit[rows], axes, offsets))[:, 0]
+        slopes = np.zeros((*unit.shape, found.shape[1])) if slopes is None else slopes
+        slopes[rows, axes] = found / offsets
+        ratio = change / (np.sqrt(np.vecdot(found, found)) + 1e-300)
+        wanted = (tried * np.minimum(ratio, 1e4) ** np.where(ratio > 1, 0.5, 0.8)).clip(1e-14, 0.3)
+        steps[rows, axes], again = wanted, (wanted < tried / 8) | (wanted > 8 * tried)
+        rows, axes = rows[again], axes[again]
+        if not len(rows):
             break
-        steps[rows, axes] = wanted[rows, axes]
-        offsets[rows, axes] = _forward(unit[rows, axes], steps[rows, axes], 1.0)
-        found = function(rows, moved_along(unit[rows], axes, offsets[rows, axes, None]))[:, 0]
-        changes[rows, axes] = found - values[rows]
-    return changes / offsets[:, :, None], wanted
+    assert slopes is not None
+    return slopes, steps
 
 
 def _forward(points: Array, steps: Array, upper: Array | float) -> Array:

@@ -82,9 +82,9 @@ def vanishing_noise(model: Model) -> str:
     at_zero = space.lower == 0
     of_noise = at_zero & np.isin(space.names, noise.parameters)
     trials = [*np.eye(space.dimension, dtype=bool)[at_zero], of_noise]
-    for columns in trials if not noise.least_squares else ():
+    for columns in trials:
         pair = np.where(columns, [[1e-30], [1e-40]], space.typical)
-        if not columns.any() or not space.allowed(pair).all():
+        if not columns.any() or space.discrete[columns].any() or not space.allowed(pair).all():
             continue
         forecasts = model.forecast(pair)
         embedded = noise.embed_near(forecasts[:1], forecasts[None])[0]

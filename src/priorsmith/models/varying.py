@@ -10,6 +10,7 @@ from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.space import Space
 from priorsmith.models.blocks import Blocks
 from priorsmith.models.noise.base import TINY, Noise, texts
+from priorsmith.models.noise.gaussian import Gaussian
 
 _EXTREME = 6.0  # normal scores at which an unbounded prior is tried
 
@@ -145,6 +146,12 @@ class Varying(Noise):
     def log_likelihood(self, data: Array, predictions: Array) -> Array:
         noise, means = self.split(predictions)
         return noise.log_likelihood(data, means)
+
+    def log_likelihood_table(self, data: Array, predictions: Array) -> Array:
+        noise, means = self.split(predictions)
+        if type(noise) is Gaussian and noise.limit is None:  # a matrix product
+            return noise.log_likelihood_table(data, means)
+        return super().log_likelihood_table(data, predictions)
 
     def residuals(self, data: Array, predictions: Array) -> Array:
         noise, means = self.split(predictions)

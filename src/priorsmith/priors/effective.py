@@ -11,8 +11,7 @@ from priorsmith.core.results import Tabular
 from priorsmith.core.space import Space
 
 PLACES = ("lower", "free", "upper")
-UNRESOLVED_BELOW = 0.05  # of the weight, with the parameter free
-_ON_BOUND = 1e-9  # of the range
+_ON_BOUND = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,12 +37,6 @@ class EffectiveModel(Tabular):
         """(3, d) the weight with each parameter at its lower bound, free, and at its upper."""
         return np.array([self.weights @ (self.faces == place) for place in range(len(PLACES))])
 
-    @property
-    def unresolved(self) -> tuple[str, ...]:
-        """Parameters of which the data tell, at best, which bound they are nearer to."""
-        pairs = zip(self.names, self.shares[PLACES.index("free")], strict=True)
-        return tuple(name for name, share in pairs if share < UNRESOLVED_BELOW)
-
     def to_columns(self) -> dict[str, Any]:
         places = dict(zip(self.names, np.array(PLACES)[self.faces.T], strict=True))
         return places | {
@@ -54,19 +47,23 @@ class EffectiveModel(Tabular):
 
     def parameter_columns(self) -> dict[str, Any]:
         shares = {f"weight_{place}": row for place, row in zip(PLACES, self.shares, strict=True)}
-        resolved = [name not in self.unresolved for name in self.names]
-        return {"parameter": self.names, **shares, "resolved": resolved}
+        return {"parameter": self.names, **shares}
 
     def __repr__(self) -> str:
         return (
             f"EffectiveModel({self.mean_free:.2f} of {len(self.names)} parameters free on average, "
-            f"{len(self.faces)} faces, unresolved: {', '.join(self.unresolved) or 'none'})"
+            f"{len(self.faces)} faces)"
         )
 
 
 def effective_model(atoms: WeightedPoints, space: Space) -> EffectiveModel:
-    unit = space.to_box(atoms.points)
-    places = 1 + (unit >= 1 - _ON_BOUND).astype(int) - (unit <= _ON_BOUND)
+    # Within generous bounds all atoms crowd toward one of them, so the atoms set the scale.
+    unit, between = (
+        space.to_box(atoms.points),
+        (atoms.points > space.lower) & (atoms.points < space.upper),
+    )
+    scales = np.where(between, np.minimum(unit, 1 - unit), 0).max(axis=0)
+    places = 1 + (1 - unit <= _ON_BOUND * scales).astype(int) - (unit <= _ON_BOUND * scales)
     faces, face_of, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
     weights = np.bincount(face_of.ravel(), atoms.weights)
     order = np.argsort(-weights.round(9), kind="stable")

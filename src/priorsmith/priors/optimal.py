@@ -1,6 +1,8 @@
 """The prior that maximises the mutual information between a model's parameters and its data."""
 
+import math
 import time
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -10,30 +12,81 @@ from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.lattice import NoQuadratureError
+from priorsmith.models.chart import uncharted
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.ascent import AscentSolver
+from priorsmith.priors.atoms.cover import rough_capacity
 from priorsmith.priors.atoms.grid import (
     Grid,
     GridHistory,
     evaluator_for,
     iterate_on_grid,
     make_grid,
+    make_probes,
+    require_solvable,
     spaced,
 )
 from priorsmith.priors.atoms.refine import NewtonSolver
 from priorsmith.priors.atoms.solution import Goal, Solution
-from priorsmith.priors.box import forecast_box
+from priorsmith.priors.box import changes, forecast_box
+from priorsmith.priors.draws.prior import drawn_optimum
 from priorsmith.priors.effective import effective_model
+from priorsmith.priors.embedding import embedded
+from priorsmith.priors.guide import searchable
 from priorsmith.priors.result import OptimalPrior, unreached
-from priorsmith.settings.prior import SAMPLED_TOLERANCE, SUMMED_TOLERANCE, PriorSettings
+from priorsmith.settings.prior import (
+    DRAWN_TOLERANCE,
+    MAX_ATOMS,
+    SAMPLED_TOLERANCE,
+    SUMMED_TOLERANCE,
+    PriorSettings,
+)
 
 _UNSEEN = 1e-9  # noise widths: a move that changes no figure of the result
+_ATOMS_PER_OUTCOME = 6.5  # a prior has about this many atoms for each of e^I
+# Nats by which sampled integrals lower the room for atoms, by whether the noise is flat
+_SAMPLED_HANDICAP = {True: 1.0, False: 1.5}
 
 
 def solve_prior(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
-    """Grid, Blahut–Arimoto, then moving atoms."""
-    grid = make_grid(model, settings, seed)
-    return refine_atoms(model, grid, iterate_on_grid(model, grid, settings, seed), settings, seed)
+    """Grid, Blahut–Arimoto, then moving atoms; or draws, where atoms would be too many."""
+    grid = starting_grid(model, settings, seed)
+    history = grid and iterate_on_grid(searchable(model), grid, settings, seed)
+    return solve_from(model, grid, history, settings, seed)
+
+
+def starting_grid(model: Model, settings: PriorSettings, seed: int) -> Grid | None:
+    """On the model's chart. None if the prior is to be given by draws."""
+    require_solvable(model)
+    if settings.representation == "draws":
+        return None
+    box, choosing = searchable(model), _may_draw(settings)
+    room = math.log(max(settings.max_atoms, MAX_ATOMS) / _ATOMS_PER_OUTCOME)
+    probes = make_probes(box, settings, seed, room if choosing else np.inf)
+    if choosing and np.log(len(probes.unit)) > room - _SAMPLED_HANDICAP[False]:
+        spare = room - rough_capacity(box, probes.predictions)
+        if spare < 0 or (
+            spare < _SAMPLED_HANDICAP[box.noise.flat]
+            and not isinstance(evaluator_for(box, probes, settings), SummedEvaluator)
+        ):
+            return None
+    return make_grid(box, settings, seed, probes)
+
+
+def solve_from(
+    model: Model, grid: Grid | None, history: GridHistory | None, settings: PriorSettings, seed: int
+) -> OptimalPrior:
+    """Draws also take over from atoms that run out."""
+    if grid is None or history is None:
+        return drawn_optimum(model, settings, seed)
+    found = refine_atoms(searchable(model), grid, history, settings, seed)
+    if found.gap < DRAWN_TOLERANCE or len(found.atoms) < 0.6 * MAX_ATOMS or not _may_draw(settings):
+        return found
+    return drawn_optimum(model, settings, seed)
+
+
+def _may_draw(settings: PriorSettings) -> bool:
+    return settings.representation == "auto" and settings.grid is None
 
 
 def refine_atoms(
@@ -52,8 +105,10 @@ def refine_atoms(
         solution, goal, method = _solve(model, grid, unit, weights, sampled, seed)
     unit = _onto_faces(model, solution.unit)
     order = np.lexsort(unit.round(9).T[::-1])
-    theta = model.working(model.space.from_box(unit[order]))
-    atoms = WeightedPoints(model.space.names, theta, solution.weights[order])
+    inside = WeightedPoints(
+        model.space.names, model.space.from_box(unit[order]), solution.weights[order]
+    )
+    atoms = replace(inside, points=uncharted(model, inside.points))
     converged = bool(solution.margin <= goal.tolerance)
     return OptimalPrior(
         atoms=atoms,
@@ -65,9 +120,9 @@ def refine_atoms(
         method=method,
         steps=solution.steps,
         seconds=grid.seconds + history.seconds + time.perf_counter() - start,
-        predictions=model.predict(theta),
+        predictions=model.predict(inside.points),
         warnings=() if converged else (_shortfall(solution, goal),),
-        details={"mean_free_parameters": effective_model(atoms, model.space).mean_free},
+        details={"mean_free_parameters": effective_model(inside, model.space).mean_free},
     )
 
 
@@ -92,7 +147,7 @@ def _gathered(
     order = np.argsort(-weights, kind="stable")
     radius = 1.9 * min(grid.probes.radius, 0.5)
     rows = order[spaced(model, grid.predictions[order], radius, settings)]
-    points = model.noise.embed(grid.predictions)
+    points = embedded(model, grid.predictions)
     parts = np.array_split(points, -(-len(points) // 2000))
     nearest = np.concatenate([cdist(part, points[rows]).argmin(axis=1) for part in parts])
     gathered = np.bincount(nearest, weights, len(rows))
@@ -102,12 +157,12 @@ def _gathered(
 
 def _onto_faces(model: Model, unit: Array) -> Array:
     """Move each coordinate that makes no difference to the predictions onto a bound."""
-    unit, reference = unit.copy(), model.noise.embed(forecast_box(model, unit))
+    unit, reference = unit.copy(), forecast_box(model, unit)
     for i in range(unit.shape[1]):
         for bound in (1.0, 0.0):
             trial = unit.copy()
             trial[:, i] = bound
-            moved = model.noise.embed(forecast_box(model, trial)) - reference
+            moved = changes(model, reference, forecast_box(model, trial)[:, None])[:, 0]
             unit[np.linalg.norm(moved, axis=1) < _UNSEEN, i] = bound
     return unit
 

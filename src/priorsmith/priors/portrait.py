@@ -7,8 +7,10 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
+from priorsmith.models.chart import charted
 from priorsmith.models.model import Model
 from priorsmith.priors.box import forecast_box, scattered
+from priorsmith.priors.embedding import embedded
 
 _POINTS = 12_000
 
@@ -22,15 +24,16 @@ class Portrait:
     labels: tuple[str, ...]
 
 
-def portrait(model: Model, predictions: Array) -> Portrait:
+def portrait(model: Model, theta: Array) -> Portrait:
     """One or two outputs are shown as they are, and more on the principal axes of the atoms."""
     rng, d = generator(0, "portrait"), model.space.dimension
     count = _POINTS if model.function.vectorized and model.outputs <= 300 else 500
-    region = forecast_box(model, np.vstack([scattered(count, d, rng), rng.random((count, d))]))
+    unit = np.vstack([scattered(count, d, rng), rng.random((count, d))])
+    forecasts, region = model.forecast(theta), forecast_box(charted(model), unit)
     if model.outputs <= 2:
         labels = ("prediction",) if model.outputs == 1 else ("prediction 1", "prediction 2")
-        return Portrait(predictions, region, labels)
-    atoms, region = model.noise.embed(predictions), model.noise.embed(region)
+        return Portrait(forecasts[:, : model.outputs], region[:, : model.outputs], labels)
+    atoms, region = embedded(model, forecasts), embedded(model, region)
     frame = principal_frame(atoms if len(atoms) > 2 else region[:: len(region) // 200], most=2)
     labels = ("principal axis 1 (noise widths)", "principal axis 2 (noise widths)")
     return Portrait(frame(atoms), frame(region), labels)

@@ -8,6 +8,14 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.results import Tabular, with_warnings
+from priorsmith.priors.reading.verdict import Resolution
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PriorDraws(WeightedPoints):
+    """Draws from a prior of too many atoms to list. `log_mass` normalises its density."""
+
+    log_mass: Estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,11 +25,11 @@ class OptimalPrior(Tabular):
     `standard_error` is that of the gap, and 0 without sampling. `method` names the evaluator.
     `predictions` (K, m) belong to the atoms, where the model has any. `details` join the summary.
 
-    Where atoms would be too many, `atoms` are weighted draws from the prior and `log_mass` is the
-    normaliser of its density. The error is then that of I, and the bound is an estimate.
+    Where atoms would be too many, `atoms` are weighted draws from the prior. The error is then
+    that of I, and the bound is an estimate. A simulator's prior brings its own `resolution`.
     """
 
-    atoms: WeightedPoints
+    atoms: WeightedPoints | PriorDraws
     mutual_information: float
     upper_bound: float
     standard_error: float
@@ -33,11 +41,11 @@ class OptimalPrior(Tabular):
     predictions: Array | None = None
     warnings: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
-    log_mass: Estimate | None = None
+    resolution: Resolution | None = None
 
     @property
     def representation(self) -> str:
-        return "atoms" if self.log_mass is None else "draws"
+        return "draws" if isinstance(self.atoms, PriorDraws) else "atoms"
 
     @property
     def gap(self) -> float:
@@ -45,7 +53,7 @@ class OptimalPrior(Tabular):
 
     def __repr__(self) -> str:
         error = f" ± {self.standard_error:.1g}" if self.standard_error else ""
-        digits = 2 if self.log_mass else 4 if self.standard_error else 7
+        digits = 2 if self.representation == "draws" else 4 if self.standard_error else 7
         status = "converged" if self.converged else "not converged"
         headline = (
             f"OptimalPrior({len(self.atoms)} {self.representation}, "

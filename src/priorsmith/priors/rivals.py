@@ -16,7 +16,7 @@ from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.mutual import REPLICATES, mutual_information, standard_error
 from priorsmith.information.shared_draws import SharedDraws
 from priorsmith.models.model import Model
-from priorsmith.priors.atoms.cover import cover
+from priorsmith.priors.atoms.cover import cover, rough_capacity
 from priorsmith.priors.atoms.grid import evaluator_for, require_solvable
 from priorsmith.priors.atoms.peaks import apart, climb, highest
 from priorsmith.priors.box import arcsine, midpoints
@@ -28,14 +28,13 @@ from priorsmith.priors.continuous.densities import (
 )
 from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, node_counts
 from priorsmith.priors.continuous.nml import nml
-from priorsmith.priors.draws.size import rough_capacity
 from priorsmith.priors.guide import guide, searchable
 from priorsmith.priors.precise_rivals import score_density, score_projected_nml
 from priorsmith.priors.scores import RivalScore, RivalScores
 from priorsmith.settings.prior import PriorSettings, Rival
 
 _DRAWS = 8192
-_MOST_LISTED = 8.0  # nats
+_MOST_LISTED = 6.5  # nats
 _MOST_TAILS = 8
 _CANDIDATES = 40
 _UNDERFLOW = 100.0  # nats: a lattice's tables do not reach so far into a tail
@@ -76,9 +75,11 @@ class _Scorer:
         self._given, self._settings, self._seed = model, settings, seed
         self._model = model = searchable(model)
         # Worst cases are looked for in the embedding, and lists of points carry little information.
-        self._listable = model.noise.flat and rough_capacity(model) < _MOST_LISTED
+        self._listable = model.noise.flat
         if self._listable:
-            self._probes = cover(guide(model), 0.5, 3000, generator(seed, "cover"))
+            self._probes = cover(guide(model), 0.5, 3000, generator(seed, "cover"), _MOST_LISTED)
+            self._listable = rough_capacity(model, self._probes.predictions) < _MOST_LISTED
+        if self._listable:
             self._evaluator = evaluator_for(model, self._probes, settings)
             self._summed = isinstance(self._evaluator, SummedEvaluator)
 

@@ -19,6 +19,7 @@ _COLUMNS = (
     "converged",
     "atoms",
     "mean_free_parameters",
+    "representation",
 )
 
 
@@ -41,10 +42,14 @@ class Sweep(Tabular):
 
     def __repr__(self) -> str:
         rows = [
-            [str(value), f"{prior.mutual_information:.4f}", str(len(prior.atoms))]
+            [
+                str(value),
+                f"{prior.mutual_information:.4f}",
+                f"{len(prior.atoms)} {prior.representation}",
+            ]
             for value, prior in zip(self.values, self.priors, strict=True)
         ]
-        return with_warnings(aligned([[self.over, "nats", "atoms"], *rows]), self.warnings)
+        return with_warnings(aligned([[self.over, "nats", "prior"], *rows]), self.warnings)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -104,6 +109,7 @@ def fit_scaling(priors: Sequence[OptimalPrior]) -> tuple[float, float, float]:
     Priors of two atoms are left out, as their I runs from 0 to log 2 while K stays put.
     """
     used = [prior for prior in priors if prior.converged and len(prior.atoms) > 2]
+    used = [prior for prior in used if prior.representation == "atoms"]
     x = np.log([len(prior.atoms) for prior in used])
     y = np.array([prior.mutual_information for prior in used])
     if len(set(x)) < 2:

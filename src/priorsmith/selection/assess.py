@@ -19,7 +19,7 @@ from priorsmith.nested.sampler import MAX_DIMENSION
 from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, VolumePrior
 from priorsmith.priors.continuous.nml import nml
 from priorsmith.priors.optimal import solve_prior
-from priorsmith.priors.result import OptimalPrior
+from priorsmith.priors.result import OptimalPrior, PriorDraws
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.selection.candidate import Candidate, Restriction, Whole, naming
 from priorsmith.selection.information import (
@@ -49,6 +49,7 @@ class Assessed:
     atoms: WeightedPoints | None = None
     log_volume: Estimate | None = None  # the normaliser of its prior, if that is Jeffreys'
     cloud: Cloud | None = None
+    draws: PriorDraws | None = None  # its optimal prior, if that has too many atoms to list
 
     @property
     def has_prior(self) -> bool:
@@ -150,10 +151,13 @@ def _assess_one(
         else f"{len(atoms)} point{'s' * (len(atoms) > 1)}"
     )
     warnings: tuple[str, ...] = ()
+    drawn = None
     if atoms is None and candidate.prior == "optimal":
         assert isinstance(model, Model)
         optimal = optimal or solve_prior(model, PriorSettings(), seed)
         atoms, warnings = optimal.atoms, optimal.warnings
+        if isinstance(atoms, PriorDraws):
+            atoms, drawn = None, optimal
     parts = ["own model" * (candidate.model is not None), restriction.describe(), prior]
     unknown = Estimate.missing("not computed")
     entry = Assessed(
@@ -162,6 +166,10 @@ def _assess_one(
     entry = replace(entry, dimension=model.space.shared_dimension * (atoms is None), atoms=atoms)
     if isinstance(model, Likelihood):
         return entry, ()
+    if drawn and isinstance(drawn.atoms, PriorDraws):
+        found = Estimate(drawn.mutual_information, drawn.standard_error, drawn.method)
+        entry = replace(entry, log_nml_normalizer=nml(model, seed=seed).log_normalizer)
+        return replace(entry, information=found, draws=drawn.atoms), warnings
     if atoms is None:
         return _continuous(entry, model, candidate.prior, seed)
     information, cloud = information_of_points(model, atoms, seed)

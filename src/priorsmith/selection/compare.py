@@ -18,6 +18,7 @@ from priorsmith.posterior.checks import check_fit
 from priorsmith.posterior.climbs import log_likelihoods
 from priorsmith.posterior.fit import FitResult, best_and_evidence
 from priorsmith.posterior.subjects import subjects_of
+from priorsmith.priors.draws.posterior import drawn_posterior
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.assess import (
     Assessed,
@@ -154,6 +155,8 @@ def _confront(
     best = known.best if known and not model.space.discrete.any() else None
     if not (model.space.discrete.any() or model.space.populations):
         best = _best(part, earlier, best, settings, seed)
+    if entry.draws is not None and isinstance(model, Model):
+        return best, drawn_posterior(model, entry.draws, data, seed)[1], ()
     if known and best is known.best and entry.log_volume is None:
         return best, known.evidence, best.warnings + known.evidence_warnings
     if entry.has_prior or (model.space.populations and not best):

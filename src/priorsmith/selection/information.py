@@ -15,7 +15,7 @@ from priorsmith.information.geometry import principal_frame
 from priorsmith.information.mutual import mutual_information
 from priorsmith.models.model import Model
 from priorsmith.priors.continuous.jeffreys import VolumePrior
-from priorsmith.priors.continuous.support import affordable, some_rows
+from priorsmith.priors.continuous.support import ERROR_SHARE, affordable, some_rows
 from priorsmith.priors.guide import guide
 
 _DRAWS = 4096
@@ -52,12 +52,14 @@ def information_of_density(
     space, rng = model.space, generator(seed, "information")
     count = _DRAWS if model.outputs <= 100 else affordable(model, _DRAWS)
     if jeffreys is None:
-        found = density_information(guide(model), seed=seed).estimate
+        found = density_information(guide(model), seed=seed, share=ERROR_SHARE).estimate
         draws = space.from_scores(ScoredPrior(space).draw(count, rng))
     elif summed := _on_grid(model, jeffreys, count, seed):
         return summed
     else:
-        found = density_information(jeffreys.box, jeffreys.scored(), seed=seed).estimate
+        found = density_information(
+            jeffreys.box, jeffreys.scored(), seed=seed, share=ERROR_SHARE
+        ).estimate
         draws = jeffreys.points.resample(count, rng)
     points, counts = np.unique(draws, axis=0, return_counts=True)
     whole_numbers = space.discrete.all() and counts.min() > 1

@@ -10,6 +10,7 @@ SUMMED_TOLERANCE = 1e-6
 SAMPLED_TOLERANCE = 0.01
 DRAWN_TOLERANCE = 0.6
 CHANNEL_TOLERANCE = 1e-9
+MAX_ATOMS = 2000
 
 Rival = Literal["jeffreys", "uniform", "lognormal", "given", "projected_nml"]
 
@@ -39,7 +40,12 @@ class PriorSettings(Settings):
         "quadratures, 0.01 where they are sampled, 0.6 for a prior of draws, 1e-9 for a channel.",
     )
     representation: Literal["auto", "atoms", "draws"] = Field(
-        "auto", description="By default, draws take over where `max_atoms` would be too few."
+        "auto",
+        description="By default, weighted draws take over from atoms above 4 to 6 nats, where "
+        "those would be too many. A higher `max_atoms` raises that level.",
+    )
+    acceptable_loss: Annotated[Number, Field(ge=0)] = Field(
+        0.1, description="The information, in nats, that the simplest model may lose."
     )
     evaluator: Literal["auto", "quadrature", "sampled"] = Field(
         "auto", description="How integrals over the data are done."
@@ -48,7 +54,7 @@ class PriorSettings(Settings):
         1000, description="The most steps that the atom solver may take."
     )
     max_atoms: Annotated[Count, Field(ge=2, le=5000)] = Field(
-        2000, description="The most atoms that the prior may have."
+        MAX_ATOMS, description="The most atoms that the prior may have."
     )
     grid: GridSettings | None = Field(
         None, description="Start from a regular grid. Default: points 1.5 noise widths apart."

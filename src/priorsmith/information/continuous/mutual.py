@@ -59,13 +59,14 @@ def density_information(
     about: Quantity | None = None,
     seed: int = 0,
     tolerance: float | None = 0.01,
+    share: float = 0.0,
     fewest: int = 0,
     most: int = 4096,
 ) -> DensityInformation:
     """Under `prior`, or else the given distributions; about θ, or else `about(θ)` (n, q).
 
-    Data sets are simulated until the error is below `tolerance`: from `fewest` to `most` of them,
-    or fewer for a large model.
+    Data sets are simulated until the error is below `tolerance`, or that `share` of I: from
+    `fewest` to `most` of them, or fewer for a large model.
     """
     prior = prior or ScoredPrior(model.space)
     views = [(1, View(prior, Part.of(model)))]
@@ -80,7 +81,7 @@ def density_information(
         each = blocks[0].sufficient if blocks else efforts[:1] * len(views)
         blocks.append(_block(views, size, each, generator(seed, "density", len(blocks))))
         found = _gathered(blocks, prior)
-        doubt = _doubt(blocks)
+        doubt, tolerance = _doubt(blocks), tolerance and max(tolerance, share * found.value)
         enough = tolerance is not None and found.sampling_error < max(tolerance, doubt / 2)
         if tolerance and len(blocks) == 1 and doubt > max(3 * tolerance, 0.03) and efforts[1:]:
             efforts, blocks, most = efforts[1:], [], most // 4

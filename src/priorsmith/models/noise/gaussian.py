@@ -97,8 +97,8 @@ class Gaussian(Continuous):
         return logs.sum(axis=-1) * (outputs // logs.shape[-1])
 
     def log_likelihood_table(self, data: Array, predictions: Array) -> Array:
-        if self.limit is None and not self.normal:
-            weights = self.width(predictions) ** -2.0
+        if self.limit is None and (not self.normal or self._scale.ndim > 1):
+            weights = np.broadcast_to(self.width(predictions) ** -2.0, predictions.shape)
             squares = weights * predictions**2
             if squares.max() < 1e7:  # or rounding would spoil the expanded square
                 constants = (squares + np.log(2 * np.pi / weights)).sum(axis=1, keepdims=True)
@@ -106,6 +106,8 @@ class Gaussian(Continuous):
                     np.hstack([weights * predictions, -weights / 2]) @ np.hstack([data, data**2]).T
                 )
                 return (table - constants / 2).clip(min=-1e30)
+            if np.ndim(self._share) > 1 or self._scale.ndim > 1:  # a width for each prediction
+                return np.array([self.log_likelihood(x, predictions) for x in data]).T.clip(-1e30)
         if not self.normal:
             return super().log_likelihood_table(data, predictions)
         from scipy.spatial.distance import cdist

@@ -4,6 +4,8 @@ Atoms climb f_KL while their weights take Newton steps, on more draws as the gap
 optimiser fits its own draws, so I and the bound always come from fresh ones.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -17,7 +19,8 @@ from priorsmith.priors.atoms.expansion import Expansion, expand
 from priorsmith.priors.atoms.merging import best_merges, close_pairs, merged
 from priorsmith.priors.atoms.peaks import apart, climb, highest, new_atoms
 from priorsmith.priors.atoms.solution import FLOPS_PER_STEP, AtomSolver, Solution
-from priorsmith.priors.box import forecast_box
+from priorsmith.priors.box import changes, forecast_box
+from priorsmith.priors.embedding import embedded
 
 _FIRST_DRAWS = 128
 _SEARCH_DRAWS = 10  # over the tolerance
@@ -121,8 +124,10 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         target = atoms.ascent(self._stride, _CAUTION)[0]
         for _ in range(4):
             line = atoms.predictions + np.einsum("nd,ndm->nm", target - atoms.unit, atoms.jacobian)
-            bent = noise.embed(forecast_box(self._sloped, target)) - noise.embed(noise.clean(line))
-            far = np.linalg.norm(bent, axis=1) > self._stride / 2
+            bent = changes(
+                self._model, forecast_box(self._sloped, target), noise.clean(line)[:, None]
+            )
+            far = np.linalg.norm(bent[:, 0], axis=1) > self._stride / 2
             if not far.any():
                 break
             target[far] = (target[far] + atoms.unit[far]) / 2
@@ -172,7 +177,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
 
     def _measure(self, unit: Array, weights: Array, peaks: Expansion) -> Solution:
         """I and the highest f_KL, from independent sets of draws that nothing was fitted to."""
-        atoms, embed = forecast_box(self._model, unit), self._model.noise.embed
+        atoms, embed = forecast_box(self._model, unit), partial(embedded, self._model)
         points = np.vstack([atoms, peaks.predictions])
         remote = cdist(embed(peaks.predictions), embed(atoms)).min(axis=1) > 2
         focus = np.vstack([atoms, peaks.predictions[remote][:50]]) if remote.any() else None

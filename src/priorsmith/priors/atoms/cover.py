@@ -9,11 +9,13 @@ from priorsmith.core.arrays import Array
 from priorsmith.information.geometry import Frame, principal_frame
 from priorsmith.models.model import Model
 from priorsmith.priors.box import forecast_box, scattered, speeds
+from priorsmith.priors.embedding import embedded
 
 _FIRST_DRAWS = 2000
 _CHILDREN = 6
 _MOST_GENERATIONS = 60
 _TREE_AXES = 10
+_TOLD_APART = 3.4  # noise widths
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,27 +69,38 @@ def thinned(points: Array, radius: float) -> Array:
 
 def tree_frame(model: Model, predictions: Array) -> Frame:
     """Few enough axes for a k-d tree, which still keep nearly all distances."""
-    return principal_frame(model.noise.embed(predictions), most=_TREE_AXES)
+    return principal_frame(embedded(model, predictions), most=_TREE_AXES)
 
 
-def cover(model: Model, radius: float, most: int, rng: np.random.Generator) -> Cover:
+def rough_capacity(model: Model, predictions: Array) -> float:
+    """The log of how many of them the data tell apart: for a cover, within some 0.4 nats."""
+    points = tree_frame(model, predictions)(embedded(model, predictions))
+    return float(np.log(len(thinned(points, _TOLD_APART))))
+
+
+def cover(
+    model: Model, radius: float, most: int, rng: np.random.Generator, ceiling: float = np.inf
+) -> Cover:
     """Grow outward from scattered points until few new predictions turn up.
 
     The radius shrinks for a model that would get few points, and grows to stay within `most`.
+    Growth ends early once the `rough_capacity` is past `ceiling`.
     """
     unit = scattered(_FIRST_DRAWS, model.space.dimension, rng)
     predictions = forecast_box(model, unit)
     frame = tree_frame(model, predictions)
 
     def place(unit: Array, predictions: Array) -> Array:
-        return np.hstack([frame(model.noise.embed(predictions)), 1.01 * radius * _face_marks(unit)])
+        return np.hstack([frame(embedded(model, predictions)), 1.01 * radius * _face_marks(unit)])
 
-    points = frame(model.noise.embed(predictions))
+    points = frame(embedded(model, predictions))
     radius = min(radius, float(np.ptp(points[:, 0])) / 16 + 1e-9)
     order = np.concatenate([points.argmax(axis=0), points.argmin(axis=0), faces_first(unit)])
     kept = order[thinned(place(unit[order], predictions[order]), radius)]
     unit, predictions, parents = unit[kept], predictions[kept], unit[kept]
     for _ in range(_MOST_GENERATIONS):
+        if np.log(len(unit)) > ceiling and rough_capacity(model, predictions) > ceiling:
+            break
         children = mutated(model, parents[:most], _CHILDREN, radius, rng)
         children = children[faces_first(children)]
         found = forecast_box(model, children)

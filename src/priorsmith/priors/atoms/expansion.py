@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.newton import bounded_step, newton_step
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.differences import Stencil
 from priorsmith.models.model import Model
@@ -49,19 +50,11 @@ class Expansion:
 
     def ascent(self, radius: Array | float, caution: float = 1e-12) -> tuple[Array, Array]:
         """A damped Newton step within the box and about `radius`: its end, and its gain."""
-        steepest = _solve(self.metric, self.gradient, self.free)
+        steepest = newton_step(self.metric, -self.gradient, ~self.free)
         damping = self.length(steepest) / radius + caution
         matrix = self.stiffness + damping[:, None, None] * self.metric
-        free, fixed = self.free, np.zeros(self.unit.shape)
-        for _ in range(4):
-            pull = self.gradient - np.einsum("nij,nj->ni", matrix, fixed)
-            target = self.unit + fixed + _solve(matrix, pull, free)
-            end = target.clip(0, 1)
-            outside = free & (end != target)
-            if not outside.any():
-                break
-            free, fixed = free & ~outside, np.where(outside, end - self.unit, fixed)
-        end = snapped(end)
+        step = bounded_step(matrix, -self.gradient, ~self.free, -self.unit, 1 - self.unit, 3)[0]
+        end = snapped(self.unit + step)
         step = end - self.unit
         bent = np.einsum("nij,nj->ni", self.stiffness, step)
         return end, np.einsum("ni,ni->n", step, self.gradient - bent / 2)
@@ -125,10 +118,6 @@ def _coupled_pairs(unit: Array) -> tuple[Array, Array]:
 def _masked(matrix: Array, free: Array) -> Array:
     """With the identity in the rows and columns of coordinates that are not free."""
     return np.where(free[:, :, None] & free[:, None, :], matrix, np.eye(free.shape[1]))
-
-
-def _solve(matrix: Array, right: Array, free: Array) -> Array:
-    return np.linalg.solve(_masked(matrix, free), (right * free)[..., None])[..., 0]
 
 
 def _absolute(hessian: Array, metric: Array) -> tuple[Array, Array]:

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.errors import require_within
+from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.information.choice import choose_evaluator
 from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
 from priorsmith.models.model import Model
+from priorsmith.models.redundancy import vanishing_noise
 from priorsmith.priors.atoms.cover import Cover, cover, faces_first, thinned, tree_frame
 from priorsmith.priors.atoms.regular_grid import regular_grid
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
 from priorsmith.priors.box import forecast_box
+from priorsmith.priors.embedding import embedded
 from priorsmith.priors.guide import guide
 from priorsmith.settings.prior import PriorSettings
 
@@ -52,13 +54,20 @@ def require_solvable(model: Model) -> None:
     model.space.require_box("the optimal prior")
     require_within(model.space.dimension, MOST_PARAMETERS, "parameters")
     require_within(model.outputs, MOST_OUTPUTS, "outputs", "Bin the data.")
+    if reason := vanishing_noise(model):
+        raise InputError(f"there is no optimal prior: the information is infinite, as {reason}")
 
 
-def make_grid(model: Model, settings: PriorSettings, seed: int) -> Grid:
-    start = time.perf_counter()
-    require_solvable(model)
+def make_probes(model: Model, settings: PriorSettings, seed: int, ceiling: float = np.inf) -> Cover:
     most = min(4 * settings.max_atoms + 500, 10_000_000 // model.outputs)
-    probes = cover(guide(model), _PROBE_RADIUS, most, generator(seed, "cover"))
+    return cover(guide(model), _PROBE_RADIUS, most, generator(seed, "cover"), ceiling)
+
+
+def make_grid(
+    model: Model, settings: PriorSettings, seed: int, probes: Cover | None = None
+) -> Grid:
+    start = time.perf_counter()
+    probes = probes or make_probes(model, settings, seed)
     if settings.grid is not None:
         unit = regular_grid(model, settings.grid, probes)
     else:
@@ -71,7 +80,7 @@ def make_grid(model: Model, settings: PriorSettings, seed: int) -> Grid:
 
 def spaced(model: Model, predictions: Array, radius: float, settings: PriorSettings) -> Array:
     """Rows that are `radius` noise widths apart, or more if that leaves no room for new atoms."""
-    points = tree_frame(model, predictions)(model.noise.embed(predictions))
+    points = tree_frame(model, predictions)(embedded(model, predictions))
     while len(rows := thinned(points, radius)) > max(0.8 * settings.max_atoms, 2):
         radius *= 1.1
     return rows
@@ -90,7 +99,7 @@ def iterate_on_grid(model: Model, grid: Grid, settings: PriorSettings, seed: int
     """Blahut–Arimoto from equal weights, on a coarse rule or few draws: it is only a start."""
     start = time.perf_counter()
     iterations = tuple(sorted(set(settings.iterations)))
-    divergence = _channel(evaluator_for(model, grid.probes, settings), grid.predictions, seed)
+    divergence = channel_of(evaluator_for(model, grid.probes, settings), grid.predictions, seed)
     kept, trace = [], []
     with progress("Blahut–Arimoto", iterations[-1]) as bar:
         steps = blahut_arimoto(divergence, np.full(len(grid.unit), 1 / len(grid.unit)))
@@ -103,9 +112,10 @@ def iterate_on_grid(model: Model, grid: Grid, settings: PriorSettings, seed: int
     return GridHistory(iterations, np.array(kept), information, bound, time.perf_counter() - start)
 
 
-def _channel(
+def channel_of(
     evaluator: SummedEvaluator | SampledEvaluator, predictions: Array, seed: int
 ) -> Callable[[Array], Array]:
+    """The map from weights on `predictions` to a rough f_KL at each."""
     if isinstance(evaluator, SummedEvaluator):
         return evaluator.channel(predictions)
 

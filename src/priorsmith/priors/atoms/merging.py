@@ -7,15 +7,21 @@ from priorsmith.core.arrays import Array
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import tree_frame
-from priorsmith.priors.box import forecast_box
+from priorsmith.priors.box import changes, forecast_box
+from priorsmith.priors.embedding import embedded
 
 
 def close_pairs(model: Model, predictions: Array, radius: float) -> Array:
     """(p, 2) rows within `radius` noise widths, nearest first, with no row twice."""
-    embedded = model.noise.embed(predictions)
-    tree = KDTree(tree_frame(model, predictions)(embedded))
+    tree = KDTree(tree_frame(model, predictions)(embedded(model, predictions)))
     pairs = tree.query_pairs(radius, output_type="ndarray")
-    distances = np.linalg.norm(embedded[pairs[:, 0]] - embedded[pairs[:, 1]], axis=1)
+    if model.noise.parameters and tree.n > 1:  # where it is wide, they are nearer than they look
+        nearest = tree.query(tree.data, k=2)[1]
+        pairs = np.vstack([pairs, nearest[nearest[:, 0] != nearest[:, 1]]])
+    if not len(pairs):
+        return pairs
+    steps = changes(model, predictions[pairs[:, 0]], predictions[pairs[:, 1:]])
+    distances = np.linalg.norm(steps[:, 0], axis=1)
     taken: set[int] = set()
     kept = []
     for row in np.argsort(distances, kind="stable")[: np.count_nonzero(distances <= radius)]:
@@ -38,9 +44,9 @@ def best_merges(
     choices = np.concatenate([unit[pairs], centre[:, None]], axis=1)
     predictions = forecast_box(model, choices)
     values = marginal.divergence(predictions.reshape(3 * len(pairs), -1)).reshape(-1, 3)
-    embedded = model.noise.embed(predictions)
-    mean = np.einsum("pk,pkm->pm", shares, embedded[:, :2])
-    squares = ((embedded - mean[:, None]) ** 2).sum(axis=2)
+    places = model.noise.embed_near(predictions[:, 0], predictions)
+    mean = np.einsum("pk,pkm->pm", shares, places[:, :2])
+    squares = ((places - mean[:, None]) ** 2).sum(axis=2)
     spread = (shares * squares[:, :2]).sum(axis=1, keepdims=True)
     # The first-order gain in f_KL, less the χ² of the change in p(x).
     gains = (

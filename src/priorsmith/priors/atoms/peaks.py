@@ -10,6 +10,7 @@ from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover, mutated, thinned, tree_frame
 from priorsmith.priors.atoms.expansion import Expansion, expand, joined
 from priorsmith.priors.box import forecast_box, scattered, snapped
+from priorsmith.priors.embedding import embedded
 
 _FIRST_RADIUS = 0.7  # noise widths
 _SHEETS = 4  # parts of each parameter's range
@@ -56,7 +57,7 @@ def _leaders(model: Model, points: Expansion, cell: float) -> Array:
     Faces count as different cells, as do distant parameters with the same predictions.
     """
     order = np.argsort(-points.value, kind="stable")
-    cells = np.floor(model.noise.embed(points.predictions[order]) / cell)
+    cells = np.floor(embedded(model, points.predictions[order]) / cell)
     faces = np.where(points.unit[order] % 1 == 0, points.unit[order], 2)
     sheets = np.floor(_SHEETS * points.unit[order]) * (points.unit.shape[1] <= 4)
     keys = np.column_stack([cells, sheets, (faces[..., None] == (0, 1)).sum(axis=1)])
@@ -119,7 +120,7 @@ def _fresh_points(model: Model, peaks: Array, rng: np.random.Generator) -> Array
 
 def apart(model: Model, predictions: Array, radius: float) -> Array:
     """Rows, taken in order, that are `radius` noise widths from those taken before."""
-    return thinned(tree_frame(model, predictions)(model.noise.embed(predictions)), radius)
+    return thinned(tree_frame(model, predictions)(embedded(model, predictions)), radius)
 
 
 def highest(model: Model, marginal: Marginal, unit: Array, radius: float) -> Array:
@@ -137,6 +138,6 @@ def new_atoms(model: Model, peaks: Expansion, atoms: Array, reached: Array, scal
     if not len(peaks.value):
         return np.arange(0)
     rows = apart(model, peaks.predictions, 2 * scale)
-    distances = cdist(model.noise.embed(peaks.predictions[rows]), model.noise.embed(atoms))
+    distances = cdist(embedded(model, peaks.predictions[rows]), embedded(model, atoms))
     alone = distances.min(axis=1) > scale
     return rows[alone | (peaks.value[rows] > reached[distances.argmin(axis=1)])]

@@ -20,7 +20,13 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.redundancy import vanishing_noise
 from priorsmith.priors.continuous.jeffreys import VolumePrior
-from priorsmith.priors.continuous.support import Support, affordable, log_marginal, some_rows
+from priorsmith.priors.continuous.support import (
+    ERROR_SHARE,
+    Support,
+    affordable,
+    log_marginal,
+    some_rows,
+)
 from priorsmith.priors.draws.prior import annealed_nml
 from priorsmith.priors.guide import guide
 
@@ -76,7 +82,8 @@ def nml(model: Model, atoms: Array | None = None, *, seed: int = 0, method: str 
         # The rough figure counts each prediction as often as the parameters reach it.
         if not first and nested.value < _SAMPLED_UP_TO and nested.error > 2 * _GOOD_ERROR:
             found.append(_sampled(support, seed))
-    if min(one.log_normalizer.error for one in found) > _POOR_ERROR * (1 + 4 * model.costly):
+    poor = max(_POOR_ERROR * (1 + 4 * model.costly), 2 * ERROR_SHARE * rough)
+    if min(one.log_normalizer.error for one in found) > poor:
         found.append(NML(annealed_nml(model, seed), None))
     return min(found, key=lambda one: one.log_normalizer.error)
 
@@ -100,7 +107,7 @@ def _nested(volume: VolumePrior, seed: int) -> Estimate:
         noise = math.sqrt(max(shares @ shares - 1 / len(shares), 0))
         lost = min(float(shares @ missed), 0.99)
         doubt = -math.log1p(-lost) + float(shares @ widths.clip(min=0) ** 2) / 8
-        if noise < max(_GOOD_ERROR / 2, doubt / 2, prior.error):
+        if noise < max(_GOOD_ERROR / 2, doubt / 2, prior.error, ERROR_SHARE * log_terms.mean()):
             break
     value = float(logsumexp(log_terms)) - math.log(len(shares)) + math.log1p(-lost)
     return Estimate(max(value, 0.0), math.hypot(noise, doubt, prior.error), METHOD)

@@ -15,6 +15,7 @@ from priorsmith.models.noise.base import Noise
 from priorsmith.priors.box import scattered
 from priorsmith.priors.guide import guide, searchable
 
+ERROR_SHARE = 0.005  # of a sampled score: an error that is small enough, however large it is
 _TABLE = 500_000  # likelihoods held at a time
 
 

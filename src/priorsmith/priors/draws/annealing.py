@@ -20,10 +20,10 @@ from priorsmith.information.pooled_draws import log_mixture
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places
 
-_FALL = 1.7  # of the width, from one fresh sample to the next
-_DENSE = 0.3  # the effective share of a fresh sample, below which the points are too sparse
+_FALL = 0.5  # of the log of the width, from one fresh sample to the next
+_DENSE = 0.25  # of the points: a fresh sample serves up to this mass
+_FEWEST_POINTS = 256
 _CORRELATION = 3.0  # steps that a point takes to forget its distance
-_MOST_STEPS = 200
 _LARGEST_SPREAD = 0.5  # of the log weights, in one step
 _VISIBLE = 0.1  # of the width: an axis that is thinner is left out
 
@@ -33,8 +33,8 @@ class Effort:
     """The `error` to aim for with so many `points`, unless that takes more than some `calls`."""
 
     points: int = 4096
-    calls: float = 6e6
-    error: float = 0.018
+    calls: float = 3e6
+    error: float = 0.02
 
 
 @dataclass(eq=False)
@@ -72,22 +72,31 @@ class Cloud:
 
 
 def anneal(projector: Projector, width: float, effort: Effort, rng: np.random.Generator) -> Cloud:
-    annealer = _Annealer(projector, effort, rng)
+    surface, annealer, first_call = (
+        projector.surface,
+        _Annealer(projector, effort, rng),
+        projector.surface.calls,
+    )
     with progress("lowering the noise") as bar:
-        cloud, most = annealer.first(width), 0.0
-        while cloud.width > width:
-            before = projector.surface.calls
-            fresh = annealer.fresh(cloud, max(cloud.width / _FALL, width))
-            most = min(effort.calls / (projector.surface.calls - before), _MOST_STEPS)
+        cloud, last = annealer.first(width), False
+        cost = (surface.calls - first_call) / (2 * len(cloud.squares))
+        most = int(np.clip(effort.calls / (12 * cost), len(cloud.squares), effort.points))
+        while not last:
+            # log Z grows with the directions along which the surface is wide.
+            growth = max(cloud.targets.shape[1] - cloud.weights @ cloud.squares, 0.5)
+            room = max(math.log(_DENSE * most) - cloud.log_mass.value, 0) / growth
+            lower = max(cloud.width * math.exp(-min(room, _FALL)), width)
+            last = lower == width or room < _FALL
+            count = most if last else int(most * math.exp(growth * (_FALL - room)))
+            before = surface.calls
+            cloud = annealer.fresh(cloud, lower, max(count, len(cloud.squares)))
             bar.update()
-            if fresh.effective_share < _DENSE:
-                break
-            cloud = fresh
-        steps = math.ceil(min(annealer.steps_for(cloud, width), most))
+        affordable = (effort.calls - surface.calls + first_call) / (surface.calls - before)
+        steps = math.ceil(np.clip(affordable, 1, max(annealer.steps_for(cloud, width), 1)))
         while cloud.width > width:
             cloud, steps = annealer.lowered(cloud, width, steps), max(steps - 1, 1)
             bar.update()
-    return annealer.widened(cloud, len(projector.surface.extents))
+    return annealer.widened(cloud, len(surface.extents))
 
 
 class _Annealer:
@@ -97,16 +106,18 @@ class _Annealer:
         self._renewal = 0.7  # the share of a residual's variance that a move draws anew
 
     def first(self, least: float) -> Cloud:
-        surface, count = self._surface, self._effort.points
-        width = max(least, float(np.linalg.norm(surface.probe_positions, axis=1).max()) / 3)
-        rows = self._rng.integers(len(surface.probes), size=count)
-        places, zeros = surface.at(surface.probes[rows], width), np.zeros(count)
+        probes, positions = self._projector.probes, self._projector.probe_positions
+        count = min(self._effort.points, _FEWEST_POINTS)
+        width = max(least, float(np.linalg.norm(positions - positions.mean(0), axis=1).max()) / 3)
+        rows, zeros = self._rng.integers(len(probes), size=count), np.zeros(count)
+        places = self._surface.at(probes[rows], width, held=self._projector.held)
         cloud = Cloud(places.position, places, zeros, width, zeros, np.arange(count))
-        return self.fresh(self.fresh(cloud, width), width)
+        return self.fresh(self.fresh(cloud, width, count), width, count)
 
-    def fresh(self, cloud: Cloud, width: float) -> Cloud:
+    def fresh(self, cloud: Cloud, width: float, count: int) -> Cloud:
         """Importance sampling from normals about the points of the surface in `cloud`."""
-        starts, axes = cloud.resampled(self._rng).places, self._axes(width)
+        starts = cloud.places[systematic_rows(cloud.weights, count, self._rng)]
+        axes = self._axes(width)
         centres = starts.position[:, :axes]
         targets = centres + width * self._rng.standard_normal(centres.shape)
         places, squares = self._projector.nearest(starts, targets, width)
@@ -121,7 +132,7 @@ class _Annealer:
     def steps_for(self, cloud: Cloud, width: float) -> float:
         """With the log weights spread by s in all, the variance is s² / steps for each point."""
         spread = self._spread(cloud) * math.log(cloud.width / width)
-        return _CORRELATION * spread**2 / (self._effort.points * self._effort.error**2)
+        return _CORRELATION * spread**2 / (len(cloud.squares) * self._effort.error**2)
 
     def lowered(self, cloud: Cloud, least: float, steps: int) -> Cloud:
         """One of `steps` toward the width `least`, or a shorter one if the weights need that."""
@@ -178,7 +189,7 @@ class _Annealer:
         self._renewal = min(self._renewal * math.exp(len(taken) / len(targets) - 0.45), 1.0)
 
     def _log_density(self, places: Places, squares: Array, width: float) -> Array:
-        return self._surface.log_tilt(places, width) - squares / 2
+        return self._surface.log_tilt(places, width) - squares.clip(max=1e6) / 2
 
     def _spread(self, cloud: Cloud) -> float:
         """Of the log weights, for each e-fold by which the width falls."""

@@ -68,8 +68,12 @@ class DrawnPrior:
 
     def measured(self, cloud: Cloud, effort: Effort) -> Measured:
         """From simulated data sets. A first few show how many draws each one needs."""
-        surface, draws, size = self.projector.surface, _FEWEST_DRAWS, effort.points // 16
-        columns, last_call = np.empty((4, 0)), surface.calls + 1.5 * effort.calls
+        surface, draws, size = (
+            self.projector.surface,
+            _FEWEST_DRAWS,
+            max(len(cloud.squares) // 16, 32),
+        )
+        columns, last_call = np.empty((4, 0)), surface.calls + 0.6 * effort.calls
         rows = self.rng.permutation(systematic_rows(cloud.weights, 32 * size, self.rng))
         for number, block in enumerate(np.split(rows, 32)):
             columns = np.hstack([columns, self._terms(cloud, block, draws)])
@@ -107,8 +111,8 @@ class DrawnPrior:
         own = noise.log_likelihood(data, truths.forecasts)
         centres, best = self.best_fits(data, truths)
         log_weights = self.importance(data, centres, draws)[1]
-        log_own = own + self._log_prior(nearest, cloud.squares[rows])
-        log_own -= _Proposal(self, centres).log_density(targets[:, None])[:, 0]
+        log_own = own + self.log_density(nearest, cloud.squares[rows])
+        log_own -= Proposal(self, centres).log_density(targets[:, None])[:, 0]
         total = logsumexp(log_weights, axis=1)
         low, high = total - math.log(draws), np.logaddexp(total, log_own) - math.log(draws + 1)
         widths = np.minimum(high - low, 2 * math.log(draws))
@@ -132,21 +136,22 @@ class DrawnPrior:
         return np.mean(fresh, axis=0) - along(data)
 
     def _importance(self, data: Array, centres: Places, draws: int) -> tuple[Array, Array]:
-        proposal, owners = _Proposal(self, centres), np.repeat(np.arange(len(data)), draws)
+        proposal, owners = Proposal(self, centres), np.repeat(np.arange(len(data)), draws)
         drawn = proposal.draw(draws, self.rng)
         targets = drawn.reshape(len(owners), -1)
         places, squares = self.projector.nearest(centres[owners], targets, self.width)
-        log_weights, places = self._log_prior(places, squares), self.finished(places, targets)
+        log_weights, places = self.log_density(places, squares), self.finished(places, targets)
         log_weights += self.projector.surface.noise.log_likelihood(data[owners], places.forecasts)
         log_weights = log_weights.reshape(-1, draws) - proposal.log_density(drawn)
         return places.unit.reshape(len(data), draws, -1), log_weights.clip(min=-1e30)
 
-    def _log_prior(self, places: Places, squares: Array) -> Array:
+    def log_density(self, places: Places, squares: Array) -> Array:
+        """Of z, relative to the peak of a normal of this width."""
         log_tilt = self.projector.surface.log_tilt(places, self.width)
         return log_tilt - squares / 2 - self.log_mass.value
 
 
-class _Proposal:
+class Proposal:
     """Normals about each centre: as wide as the posterior along the surface, and as the prior's z
     across it and near its faces. Densities are relative to the peak of the prior's own normal."""
 

@@ -12,21 +12,23 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
-from priorsmith.core.points import WeightedPoints
+from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
 from priorsmith.priors.draws.marginal import DrawnPrior
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places, Surface, surface_of
-from priorsmith.priors.result import OptimalPrior, unreached
+from priorsmith.priors.effective import effective_model
+from priorsmith.priors.result import OptimalPrior, PriorDraws, unreached
 from priorsmith.settings.prior import DRAWN_TOLERANCE, PriorSettings
 
 WIDTH = math.sqrt(math.e)
 _MARGIN = 2.5  # standard errors that the upper figure adds
+_TRUST = 0.8  # in the overshoot, which takes the sides from slopes
 _USUAL_COST = 60  # about the numbers that are handled for each prediction
 _COSTLY = 100  # times as dear
-_POSTERIOR_DRAWS = 8192
+_LISTED = 2048  # draws
 
 
 def effort_for(surface: Surface, share: float = 1.0) -> Effort:
@@ -53,34 +55,33 @@ def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPr
     effort = effort_for(surface)
     prior, cloud = draw_prior(surface, effort, seed)
     found = prior.measured(cloud, effort).information
-    places = prior.finished(cloud.places, cloud.targets)
-    unit, first, rows = np.unique(places.unit, axis=0, return_index=True, return_inverse=True)
-    weights = np.bincount(rows.ravel(), cloud.weights)
-    held = weights > 1e-12
-    draws = WeightedPoints(
-        model.space.names, surface.theta(unit[held]), weights[held] / weights[held].sum()
-    )
-    gap = prior.log_mass.value - found.value
-    gap = (
-        max(gap - float(cloud.weights @ _overshoot(cloud.places)), gap / 2, 0)
-        + _MARGIN * found.error
-    )
+    rows = systematic_rows(cloud.weights, min(len(cloud.squares), _LISTED), prior.rng)
+    rows, counts = np.unique(rows, return_counts=True)
+    places = prior.finished(cloud.places[rows], cloud.targets[rows])
+    unit, first, merged = np.unique(places.unit, axis=0, return_index=True, return_inverse=True)
+    weights = np.bincount(merged.ravel(), counts) / counts.sum()
+    draws = PriorDraws(model.space.names, surface.theta(unit), weights, prior.log_mass)
+    excess, value = prior.log_mass.value - found.value, max(found.value, 0.0)
+    gap = max(excess - _TRUST * float(cloud.weights @ overshoot(cloud.places)), excess / 3, 0)
+    gap = max(gap + _MARGIN * prior.log_mass.error, found.error)
     tolerance = settings.tolerance or DRAWN_TOLERANCE
     advice = "The experiment resolves too many points for atoms, and draws come no closer."
     return OptimalPrior(
         atoms=draws,
-        mutual_information=max(found.value, 0.0),
-        upper_bound=max(found.value, 0.0) + gap,
+        mutual_information=value,
+        upper_bound=value + gap,
         standard_error=found.error,
         tolerance=tolerance,
         converged=gap <= tolerance,
         method=found.method,
         steps=0,
         seconds=time.perf_counter() - start,
-        predictions=places.forecasts[first[held], : model.outputs],
+        predictions=places.forecasts[first, : model.outputs],
         warnings=(unreached(tolerance, gap, found.error, advice),) * (gap > tolerance),
-        details={"upper_bound_is_estimate": True},
-        log_mass=prior.log_mass,
+        details={
+            "upper_bound_is_estimate": True,
+            "mean_free_parameters": effective_model(draws, model.space).mean_free,
+        },
     )
 
 
@@ -92,7 +93,7 @@ def annealed_nml(model: Model, seed: int) -> Estimate:
     return prior.log_mass if direct else prior.measured(cloud, effort).log_nml_normalizer
 
 
-def _overshoot(places: Places) -> Array:
+def overshoot(places: Places) -> Array:
     """By how much McKellips' bound passes the Gaussian one, on the sides that the noise hides."""
     sides = np.linalg.svd(places.slopes, compute_uv=False)
     excess = np.log1p(sides / (WIDTH * math.sqrt(2 * np.pi))) - np.log1p(sides**2 / 4) / 2

@@ -16,19 +16,35 @@ from priorsmith.priors.draws.surface import Places, Surface
 _GAP, _TRIAL, _PUSH = 1.5, 2.0, 3.0
 _THINNEST_SIDE, _LONGEST_SIDE = 0.3, 60.0  # the ends of other sides hold under 0.005 nats
 
-_TOLERANCE = 0.01  # of the squared distance, in squared widths
+_TOLERANCE = 0.02  # of the squared distance, in squared widths
 _LEAST_DAMPING = 0.02  # squared widths, for a step across the whole box
-_STALE = 0.01  # the share of a step that its slopes may miss
-_ITERATIONS = 25
+_STALE = 0.07  # the share of a step that its slopes may miss
+_TRIAL_STEPS = 5
 _TREE_AXES = 6
 
 
 class Projector:
-    """Distances count in units of `width`. Targets (n, a) may have only the leading axes."""
+    """Distances count in units of `width`. Targets (n, a) may have only the leading axes.
 
-    def __init__(self, surface: Surface, rng: np.random.Generator) -> None:
-        self.surface, self._rng = surface, rng
-        self._probes = KDTree(surface.probe_positions[:, :_TREE_AXES])
+    Parameters stay at their entries of `fixed` (d,), unless those are NaN.
+    """
+
+    def __init__(
+        self,
+        surface: Surface,
+        rng: np.random.Generator,
+        fixed: Array | None = None,
+        iterations: int = 25,
+    ) -> None:
+        self.surface, self._rng, self._iterations = surface, rng, iterations
+        self.held = np.zeros(surface.dimension, dtype=bool) if fixed is None else ~np.isnan(fixed)
+        self.probes, self.probe_positions = surface.probes, surface.probe_positions
+        if fixed is not None and self.held.any():
+            probes = np.where(self.held, fixed, surface.probes[:: -(-len(surface.probes) // 2048)])
+            kept = surface.keeps(probes, self.held)
+            self.probes = probes[kept] if kept.sum() > 2 else probes
+            self.probe_positions = surface.position(surface.forecast(self.probes))
+        self._probes = KDTree(self.probe_positions[:, :_TREE_AXES])
         self._stuck = 0.1  # the share of fits that a second start has lately bettered
 
     def nearest(self, starts: Places, targets: Array, width: float) -> tuple[Places, Array]:
@@ -41,7 +57,7 @@ class Projector:
         rows = np.flatnonzero((self._rng.random(len(squares)) < chance) & (squares > 0.2))
         if len(rows):
             others, reached = self.descend(self.beside(targets[rows], width), targets[rows], width)
-            gains = squares[rows] - reached
+            gains = squares[rows].clip(max=1e30) - reached
             share = len(rows) / (len(rows) + 200)
             self._stuck += share * (np.minimum(gains.clip(min=0) ** 2, 1).mean() - self._stuck)
             better = gains > 0.05
@@ -53,21 +69,28 @@ class Projector:
         count, leading = len(targets), np.zeros((len(targets), self._probes.m))
         leading[:, : targets.shape[1]] = targets[:, : self._probes.m]
         choices = self._probes.query(leading, k=3, eps=0.5)[1]
-        unit = self.surface.probes[choices[np.arange(count), self._rng.integers(3, size=count)]]
-        return self.surface.at(unit + 0.003 * (self._rng.random(unit.shape) - unit), width)
+        unit = self.probes[choices[np.arange(count), self._rng.integers(3, size=count)]]
+        unit += 0.003 * (self._rng.random(unit.shape) - unit) * ~self.held
+        return self.surface.at(unit, width, held=self.held)
 
     def descend(
-        self, starts: Places, targets: Array, width: float, held: Array | None = None
+        self,
+        starts: Places,
+        targets: Array,
+        width: float,
+        held: Array | None = None,
+        iterations: int = 0,
     ) -> tuple[Places, Array]:
         """Levenberg-Marquardt from `starts`, which keeps the coordinates `held` (n, d)."""
         places, axes = starts.copy(), targets.shape[1]
         squares = _squares(places.position[:, :axes] - targets)
-        held = np.zeros(places.unit.shape, dtype=bool) if held is None else held
+        held = np.broadcast_to(self.held if held is None else held, places.unit.shape)
         least, identity = _LEAST_DAMPING * width**2, np.eye(places.unit.shape[1])
-        rows, damping = np.arange(len(places)), np.full(len(places), least)
+        squares[~self.surface.keeps(places.unit, held)] = np.inf
+        rows, damping = np.flatnonzero(squares < np.inf), np.full(len(places), least)
         # Slopes toward a wall are never put to the test, so some are renewed by lot.
         due = self._rng.random(len(places)) < 0.15
-        for _ in range(_ITERATIONS):
+        for _ in range(iterations or self._iterations):
             unit, slopes = places.unit[rows], places.slopes[rows, :, :axes]
             misses = places.position[rows, :axes] - targets[rows]
             gradient, matrix = _times(slopes, misses), slopes @ slopes.mT
@@ -76,7 +99,7 @@ class Projector:
             step, walls = bounded_step(matrix, gradient, walls, -unit, 1 - unit, passes=3)
             line = _times(slopes.mT, step)
             promise = squares[rows] - _squares(misses + line)
-            going = np.abs(promise) > _TOLERANCE * width**2
+            going = np.abs(promise) > _TOLERANCE * width**2 + 1e-3 * squares[rows]
             if not going.any():
                 break
             rows, unit, slopes, matrix, walls, step, line, promise = (
@@ -96,7 +119,7 @@ class Projector:
                     (trial, forecasts, position, gain), (*second, gained), strict=True
                 ):
                     whole[off[won]] = part[won]
-            better = gain > 0
+            better = (gain > 0) & self.surface.keeps(trial, held[rows])
             moved = rows[better]
             places.unit[moved], places.forecasts[moved] = trial[better], forecasts[better]
             places.position[moved] = position[better]
@@ -106,7 +129,7 @@ class Projector:
             damping[rows] = np.where(better, eased, stiffer)
             missed = _squares(bend) > _STALE**2 * _squares(line)
             due[moved] |= missed[better]
-            self._renew(places, rows[due[rows]], width)
+            self._renew(places, rows[due[rows]], width, held)
             due[rows] = False
         return places, squares / width**2
 
@@ -120,7 +143,9 @@ class Projector:
             return places.copy()
         rows, steps = np.tile(rows, 2), _TRIAL * np.vstack([directions, -directions])
         trials = places.position[rows] + steps
-        beyond = trials - self.descend(places[rows], trials, width)[0].position
+        beyond = (
+            trials - self.descend(places[rows], trials, width, iterations=_TRIAL_STEPS)[0].position
+        )
         lengths = np.sqrt(_squares(beyond))
         nearer = (lengths > np.roll(lengths, len(directions))) & (lengths > _TRIAL - _GAP)
         pushed = targets.copy()
@@ -132,11 +157,11 @@ class Projector:
         forecasts = self.surface.forecast(unit)
         return unit, forecasts, self.surface.position(forecasts)
 
-    def _renew(self, places: Places, rows: Array, width: float) -> None:
+    def _renew(self, places: Places, rows: Array, width: float, held: Array) -> None:
         if len(rows):
             known = (places.unit, places.forecasts, places.position, places.steps)
             unit, forecasts, position, steps = (part[rows] for part in known)
-            places[rows] = self.surface.sloped(unit, forecasts, position, steps, width)
+            places[rows] = self.surface.sloped(unit, forecasts, position, steps, width, held[rows])
 
 
 def _squares(vectors: Array) -> Array:

@@ -8,18 +8,18 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
-from priorsmith.models.chart import Charted, charted, uncharted
+from priorsmith.models.chart import Charted, chart_of, charted, uncharted
 from priorsmith.models.differences import secants
 from priorsmith.models.model import Model
 from priorsmith.priors.box import changes, forecast_box, scattered
 from priorsmith.priors.continuous.support import affordable, some_rows
+from priorsmith.priors.embedding import embedded
 from priorsmith.priors.guide import guide
 
 _PROBES = 8192
 _THINNEST = 0.07  # noise widths: a thinner axis holds next to no information
 _MOST_AXES = 250
 _SECANT = 0.03  # of the width at which the surface is looked at
-_RULER = np.linspace(0, 1, 65)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,65 +68,72 @@ class Places:
 class Surface:
     """Positions are the embedded predictions on their principal axes, the widest first.
 
-    Free noise numbers leave no exact embedding. Predictions are then embedded under the numbers
-    that resolve them best, each number adds an axis of its own, and `log_tilt` mends the volume.
+    Where the embedding is not `exact`, as with free noise numbers, `log_tilt` mends the volume.
     """
 
     def __init__(self, model: Model) -> None:
         self.model = box = charted(guide(model), keen=True)
+        self.chart = chart_of(guide(model), keen=True)
         self.noise, self.dimension = box.noise, box.space.dimension
-        self._reference, self._rulers = box.noise, list[tuple[Array, Array]]()
         self.probes, self.calls = _probes(box), 0
-        forecasts = self.forecast(self.probes)
-        if box.noise.parameters:
-            self._fix_noise(forecasts)
-        embedded = self._embedded(forecasts)
-        rows = some_rows(embedded) if embedded.shape[1] > 1000 else embedded
+        points = embedded(box, self.forecast(self.probes))
+        rows = some_rows(points) if points.shape[1] > 200 else points
         self._frame = principal_frame(rows, _THINNEST, _MOST_AXES)
-        self.probe_positions = self._frame(embedded)
+        self.probe_positions = self._frame(points)
         self.extents = np.abs(self.probe_positions).max(axis=0)
-        left = embedded - self._frame.origin - self.probe_positions @ self._frame.axes.T
+        left = points - self._frame.origin - self.probe_positions @ self._frame.axes.T
         self.exact = box.noise.flat and bool(np.vecdot(left, left).mean() < 0.1)
 
     def theta(self, unit: Array) -> Array:
         return uncharted(self.model, self.model.space.from_box(unit))
 
-    def unit(self, theta: Array) -> Array:
-        box = self.model
-        return box.chart.to_unit(theta) if isinstance(box, Charted) else box.space.to_box(theta)
+    def keeps(self, unit: Array, held: Array) -> Array:
+        """(n,) whether the `held` coordinates stay, if a constraint moves points to its edge."""
+        space = self.model.space
+        if not (space.constraint and held.any()):
+            return np.ones(len(unit), dtype=bool)
+        return ~(held & (np.abs(space.to_box(space.from_box(unit)) - unit) > 1e-6)).any(axis=1)
 
     def forecast(self, unit: Array) -> Array:
         self.calls += unit.size // self.dimension
         return forecast_box(self.model, unit)
 
     def position(self, forecasts: Array) -> Array:
-        return self._frame(self._embedded(forecasts))
+        return self._frame(embedded(self.model, forecasts))
 
     def turned(self, steps: Array) -> Array | None:
         """(..., m) steps, each in the noise width of its output, on the surface's axes."""
-        axes = self._frame.axes[: len(self._frame.axes) - len(self._rulers)]
+        axes = self._frame.axes[: len(self._frame.axes) - len(self.noise.parameters)]
         return steps @ axes if steps.shape[-1] == len(axes) else None
 
-    def at(self, unit: Array, width: float, steps: Array | None = None) -> Places:
-        """`width` is the distance, in noise widths, over which the slopes should hold."""
+    def at(
+        self, unit: Array, width: float, steps: Array | None = None, held: Array | None = None
+    ) -> Places:
+        """The slopes should hold for `width` noise widths. Those of `held` coordinates are zero."""
         forecasts = self.forecast(unit)
         steps = np.full(unit.shape, 1e-4) if steps is None else steps
-        return self.sloped(unit, forecasts, self.position(forecasts), steps, width)
+        return self.sloped(unit, forecasts, self.position(forecasts), steps, width, held)
 
     def sloped(
-        self, unit: Array, forecasts: Array, position: Array, steps: Array, width: float
+        self,
+        unit: Array,
+        forecasts: Array,
+        position: Array,
+        steps: Array,
+        width: float,
+        held: Array | None,
     ) -> Places:
         def moves(rows: Array, points: Array) -> Array:
+            if not len(rows):
+                return np.empty((0, 1, position.shape[1]))
             nearby = self.forecast(points)
-            moved = self.position(nearby.reshape(-1, nearby.shape[2])).reshape(
-                *points.shape[:2], -1
-            )
-            moved -= position[rows, None]
+            moved = (self.position(nearby[:, 0]) - position[rows])[:, None]
             if self.exact:
                 return moved
             return np.concatenate([moved, changes(self.model, forecasts[rows], nearby)], axis=2)
 
-        slopes, steps = secants(moves, unit, np.zeros((len(unit), 1)), steps, _SECANT * width)
+        free = np.broadcast_to(True if held is None else ~held, unit.shape)
+        slopes, steps = secants(moves, unit, steps, _SECANT * width, free)
         slopes, true = np.split(slopes, [position.shape[1]], axis=2)
         fisher = np.empty((len(unit), 0, 0)) if self.exact else true @ true.mT
         return Places(unit, forecasts, position, np.ascontiguousarray(slopes), steps, fisher)
@@ -141,42 +148,6 @@ class Surface:
             for metric in (places.fisher, places.slopes @ places.slopes.mT)
         )
         return (true - own) / 2
-
-    def _embedded(self, forecasts: Array) -> Array:
-        if not self._rulers:
-            return self.noise.embed(forecasts)
-        predictions, numbers = np.split(forecasts, [-len(self._rulers)], axis=1)
-        pairs = zip(numbers.T, self._rulers, strict=True)
-        marks = [np.interp(column, *ruler) for column, ruler in pairs]
-        return np.column_stack([self._reference.embed(predictions), *marks])
-
-    def _fix_noise(self, forecasts: Array) -> None:
-        """Choose the reference numbers, and measure each number's range in noise widths."""
-        model, names = self.model, self.noise.parameters
-        first, some = forecasts.shape[1] - len(names), forecasts[-64:].copy()
-        low, high = forecasts.min(axis=0), forecasts.max(axis=0)
-        for column in range(first, forecasts.shape[1]):
-            sharpness = []
-            for value in (low[column], high[column]):
-                some[:, column] = value
-                moved = some.copy()
-                moved[:, :first] += 1e-6 * (np.roll(some, 1, axis=0) - some)[:, :first]
-                sharpness.append(np.abs(changes(model, some, moved[:, None])).sum())
-            some[:, column] = (low, high)[int(np.argmax(sharpness))][column]
-        self._reference = self.noise.substituted(dict(zip(names, some[0, first:], strict=True)))
-        for column in range(first, forecasts.shape[1]):
-            values = np.unique(np.quantile(forecasts[:, column], _RULER))
-            values = (
-                np.union1d(values, np.geomspace(max(values[0], 1e-6 * values[-1]), values[-1], 129))
-                if values[0] >= 0
-                else values
-            )
-            pairs = np.tile(some[:8, None, None], (1, len(values) - 1, 2, 1))
-            pairs[..., column] = np.column_stack([values[:-1], values[1:]])
-            pairs = pairs.reshape(-1, *pairs.shape[2:])
-            ends = changes(model, pairs.mean(axis=1), pairs)
-            lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1).reshape(8, -1).mean(axis=0)
-            self._rulers.append((values, np.append(0, np.cumsum(lengths))))
 
 
 @lru_cache(maxsize=2)
