@@ -32,6 +32,8 @@ include: "workflow/rules/infer.smk"
 include: "workflow/rules/predictions.smk"
 include: "workflow/rules/design.smk"
 include: "workflow/rules/paper.smk"
+# Last, since it gives an input to every rule that loads a model.
+include: "workflow/rules/costly.smk"
 
 
 # These only draw points, which takes less time than a wait in a cluster's queue.

@@ -17,6 +17,22 @@ set-threads:
   simulate: 1  # for more at once, raise this or the study's `infer.jobs`
   learned_prior: 1
   learned_select: 1
+  # Raise these for a model that has `calls`, or that takes one point at a time.
+  emulate: 1
+  emulate_calls: 1
+  fit_posterior: 1
+  fit_predictions: 1
+  fit_bands_figure: 1
+  infer_predictions: 1
+  infer_bands_figure: 1
+  prior_grid: 1
+  prior_refine: 1
+  prior_reading: 1
+  prior_rivals: 1
+  select_information: 1
+  select_whole_fit: 1
+  select_scores: 1
+  select_maps: 1
   design_optimize: 1
 
 # Each rule has its own entry, so that a change to one leaves the others alone.
@@ -26,6 +42,12 @@ set-resources:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 30 * 2 ** (attempt - 1)
   simulate:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 120 * 2 ** (attempt - 1)
+  emulate:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 240 * 2 ** (attempt - 1)
+  emulate_calls:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 120 * 2 ** (attempt - 1)
   learned_prior:

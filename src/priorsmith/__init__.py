@@ -30,7 +30,7 @@ _HOMES = {
     "Simulator": "models.simulator",
     "nested_sample": "nested.sampler",
     "infer": "nsnre.loop",
-    "fit": "posterior.fit",
+    "fit": "questions",
     "channel_capacity": "priors.capacity",
     "effective_model": "priors.effective",
     "resolution": "priors.reading.calls",

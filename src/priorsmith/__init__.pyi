@@ -20,12 +20,12 @@ from priorsmith.models.simulator import Simulator as Simulator
 from priorsmith.nested.sampler import nested_sample as nested_sample
 from priorsmith.nsnre.loop import infer as infer
 from priorsmith.posterior.atoms import atom_posterior as atom_posterior
-from priorsmith.posterior.fit import fit as fit
 from priorsmith.priors.capacity import channel_capacity as channel_capacity
 from priorsmith.priors.effective import effective_model as effective_model
 from priorsmith.priors.reading.calls import resolution as resolution
 from priorsmith.priors.reading.calls import simpler_models as simpler_models
 from priorsmith.priors.rivals import score_rivals as score_rivals
+from priorsmith.questions import fit as fit
 from priorsmith.questions import optimal_prior as optimal_prior
 from priorsmith.questions import select as select
 from priorsmith.selection.candidate import Candidate as Candidate

@@ -12,11 +12,10 @@ from priorsmith.models.builtin import exponentials
 from priorsmith.pipeline.plan import ROOT, read_settings
 from priorsmith.priors.atoms.grid import make_grid
 from priorsmith.selection.assess import assess
-from priorsmith.selection.candidate import Candidate
+from priorsmith.selection.candidate import Candidate, candidates_from
 from priorsmith.selection.maps import preference_maps
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.study.build import build_model
-from priorsmith.study.candidates import build_candidates
 
 # Information and NML normaliser, from quadrature programs that share nothing with the library.
 REFERENCE = {
@@ -33,7 +32,10 @@ REFERENCE = {
 @cache
 def run(name):
     study = read_settings([ROOT / "config" / "selection.yaml"]).studies[name]
-    model, candidates = build_model(study.model), build_candidates(study.select)
+    model, candidates = (
+        build_model(study.model),
+        candidates_from(study.select, lambda _, own: build_model(own)),
+    )
     assessment = assess(model, candidates)
     maps = preference_maps(assessment, model, candidates, bic_m=study.select.bic_m)
     return {entry.name: entry for entry in assessment.entries}, maps

@@ -60,3 +60,8 @@ def earlier_posterior(wildcards):
 def simulation_threads(wildcards):
     """A job that makes all of its own simulations takes every core, unless it is one of many."""
     return workflow.cores if wildcards.study in plan.settings.studies else 1
+
+
+def call_threads(wildcards):
+    """Likewise for the calls of a model that takes one point at a time."""
+    return simulation_threads(wildcards) if plan.studies[wildcards.study].model.spreads_calls else 1

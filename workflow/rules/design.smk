@@ -19,7 +19,7 @@ rule design_optimize:
     params:
         job=plan.job("design_optimize", *DESIGN_KEYS, without=["design.alternatives"]),
     threads:
-        lambda wildcards: workflow.cores if plan.studies[wildcards.study].model.simulate else 1
+        lambda wildcards: workflow.cores if plan.studies[wildcards.study].model.simulate else call_threads(wildcards)
     conda:
         ENVIRONMENT
     script:

@@ -19,6 +19,7 @@ rule fit_posterior:
             *("model", "seed", "observation", "fit"),
             without=[f"fit.{key}" for key in REPORT_KEYS],
         ),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:

@@ -17,6 +17,7 @@ for section, layout in (("fit", ()), ("infer", ("infer.rows",))):
                 "predictions", "model", "seed", "observation", "store", f"{section}.predict", *layout
             ),
             section=section,
+        threads: call_threads
         conda:
             ENVIRONMENT
         script:
@@ -54,6 +55,7 @@ for section, layout in (("fit", ()), ("infer", ("infer.rows",))):
                 "bands_figure", "model", "seed", "observation", "store", f"{section}.plot", *layout
             ),
             section=section,
+        threads: call_threads
         conda:
             ENVIRONMENT
         script:

@@ -24,6 +24,7 @@ rule prior_grid:
             "prior.max_atoms",
             "prior.representation",
         ),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:
@@ -61,6 +62,7 @@ rule prior_refine:
         study=plan.pattern(None, "likelihood"),
     params:
         job=plan.job("prior_refine", "model", "seed", "prior", without=NOT_SOLVER),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:
@@ -84,6 +86,7 @@ rule prior_reading:
         study=plan.pattern("prior", "likelihood"),
     params:
         job=plan.job("prior_reading", "model", "prior.acceptable_loss"),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:
@@ -202,6 +205,7 @@ rule prior_rivals:
         job=plan.job(
             "prior_rivals", "model", "seed", "prior.rivals", "prior.lognormal", "prior.evaluator"
         ),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:

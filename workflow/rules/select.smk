@@ -22,6 +22,7 @@ rule select_information:
         job=plan.job(
             "select_information", "model", "seed", "select.candidates", "select.automatic"
         ),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:
@@ -40,6 +41,7 @@ rule select_whole_fit:
         study=plan.pattern("select", *WITH_LIKELIHOOD),
     params:
         job=plan.job("select_whole_fit", *SEARCH_KEYS, without=["select.search.restarts"]),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:
@@ -93,6 +95,7 @@ rule select_scores:
             *("model", "seed", "observation", "select"),
             without=["select.maps", "select.plot"],
         ),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:
@@ -115,6 +118,7 @@ rule select_maps:
             *("model", "seed", "observation"),
             *("select.candidates", "select.automatic", "select.bic_m"),
         ),
+    threads: call_threads
     conda:
         ENVIRONMENT
     script:

@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+from priorsmith.costly.errors import stated_fit
 from priorsmith.pipeline.job import running
 from priorsmith.posterior.fit import fit_model
 from priorsmith.settings.fit import FitSettings
@@ -10,8 +11,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    settings = job.section("fit", FitSettings)
-    result = fit_model(job.fittable(), job.observation(), settings, job.seed)
+    settings, model = job.section("fit", FitSettings), job.fittable("fit")
+    result = stated_fit(fit_model(model, job.observation(), settings, job.seed), model)
     print(result)
     save(snakemake.output.result, result)
     write_table(snakemake.output.posterior, result.to_columns())

@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
+from priorsmith.emulation.searches import searchable
 from priorsmith.pipeline.job import running
 from priorsmith.priors.atoms.grid import Grid, iterate_on_grid
-from priorsmith.priors.guide import searchable
 from priorsmith.settings.prior import PriorSettings
 from priorsmith.storage.records import load, save
 

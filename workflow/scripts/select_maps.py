@@ -1,20 +1,19 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.pipeline.job import running
-from priorsmith.pipeline.selecting import assessment_of
+from priorsmith.pipeline.selecting import assessment_of, candidates_of
 from priorsmith.selection.maps import preference_maps
 from priorsmith.settings.select import SelectSettings
 from priorsmith.storage.records import save
-from priorsmith.study.candidates import build_candidates
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
     settings = job.section("select", SelectSettings)
-    model, candidates = job.model(), build_candidates(settings)
+    model, candidates = job.model(), candidates_of(job)
     maps = preference_maps(
-        assessment_of(job, snakemake.input.assessment, model, candidates),
+        assessment_of(job, snakemake.input.assessment),
         model,
         candidates,
         job.observation(),

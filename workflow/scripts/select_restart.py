@@ -9,5 +9,5 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    search, whole = simplification(job, job.fittable()), load(snakemake.input.whole, Fit)
+    search, whole = simplification(job), load(snakemake.input.whole, Fit)
     save(snakemake.output.walked, search.restart(whole, int(snakemake.wildcards.restart)))

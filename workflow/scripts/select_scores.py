@@ -1,7 +1,8 @@
 from typing import TYPE_CHECKING
 
+from priorsmith.costly.errors import stated_selection
 from priorsmith.pipeline.job import running
-from priorsmith.pipeline.selecting import assessment_of, simplification
+from priorsmith.pipeline.selecting import assessment_of, candidates_of, simplification
 from priorsmith.posterior.best_fit import Fit
 from priorsmith.posterior.fit import FitResult
 from priorsmith.selection.assess import Assessment
@@ -10,17 +11,16 @@ from priorsmith.selection.search.trials import Walked
 from priorsmith.settings.select import SelectSettings
 from priorsmith.storage.records import load, load_if_any, save
 from priorsmith.storage.reports import write_table
-from priorsmith.study.candidates import build_candidates
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
     settings = job.section("select", SelectSettings)
-    model, candidates = job.fittable(), build_candidates(settings)
+    model, candidates = job.fittable("select"), candidates_of(job, "select")
     assessment = Assessment(())
     if settings.has_candidates:
-        assessment = assessment_of(job, snakemake.input.assessment[0], model, candidates)
+        assessment = assessment_of(job, snakemake.input.assessment[0])
     selection = compare(
         assessment,
         model,
@@ -34,7 +34,7 @@ with running(snakemake) as job:
         whole = load(snakemake.input.whole[0], Fit)
         restarts = [load(path, Walked) for path in snakemake.input.restarts]
         selection = selection.with_search(*simplification(job, model).conclude(whole, restarts))
-    print(selection)
+    print(selection := stated_selection(selection, model, candidates))
     save(snakemake.output.selection, selection)
     write_table(snakemake.output.scores, selection.to_columns())
     write_table(snakemake.output.fits, selection.fit_columns())

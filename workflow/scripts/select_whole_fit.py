@@ -10,5 +10,5 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     known = load_if_any(snakemake.input.fit, FitResult)
-    whole = known.best if known else simplification(job, job.fittable()).whole_fit()
+    whole = known.best if known else simplification(job).whole_fit()
     save(snakemake.output.whole, whole)

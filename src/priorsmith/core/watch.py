@@ -22,6 +22,8 @@ from priorsmith.core.reads import Note, Reads, Role
 
 MAX_FOLDER_FILES = 1000  # of a folder that an argument names
 _CALLERS = {str(PACKAGE / "models/function.py"), str(PACKAGE / "study/plugins.py")}
+# Called from there, these start workers and read the store on our own account.
+_DISPATCHERS = {str(PACKAGE / "models/budget.py"), str(PACKAGE / "models/cores.py")}
 _NOT_THE_USER = {"linecache", "inspect", "tempfile", "importlib.metadata"}
 _CLOCK_STEP_NS = 20_000_000  # files are dated by a coarse clock
 _WRITING = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
@@ -272,7 +274,7 @@ def _callers(frame: FrameType | None, watch: Watch) -> list[str] | None:
         file = frame.f_code.co_filename
         if file in _CALLERS or file in _users_modules or file in watch.reads.roles:
             return callers
-        if frame.f_code.co_name == "<module>" and is_library(file):
+        if file in _DISPATCHERS or (frame.f_code.co_name == "<module>" and is_library(file)):
             return None
         callers.append(str(frame.f_globals.get("__name__")).partition("._")[0])
         frame = frame.f_back

@@ -12,6 +12,7 @@ import numpy as np
 from priorsmith.core.arrays import Array, real_array
 from priorsmith.core.errors import InputError
 from priorsmith.core.watch import active
+from priorsmith.models.budget import Budget
 from priorsmith.models.calls import CallError, CallNote, describe_point
 from priorsmith.models.cores import spread
 
@@ -24,7 +25,8 @@ class UserFunction:
 
     If `shaped`, each point's result may have several axes: (n, a, b, ...). A masked number comes
     back as NaN. `names` are those of theta's columns, for messages. Without `extra`, which is a
-    source of noise, the first batch is probed for rows that depend on each other.
+    source of noise, the first batch is probed for rows that depend on each other. With a `budget`,
+    each point is a call of its own, and none is repeated.
     """
 
     function: Callable[..., Any]
@@ -32,6 +34,7 @@ class UserFunction:
     vectorized: bool = True
     shaped: bool = False
     names: tuple[str, ...] = ()
+    budget: Budget | None = None
     has_masked: bool = field(default=False, init=False, repr=False)
     _probed: bool = field(default=False, init=False, repr=False)
 
@@ -45,6 +48,8 @@ class UserFunction:
 
     def __call__(self, theta: Array, *extra: Any) -> Array:
         theta = np.asarray(theta, dtype=float)
+        if self.budget:
+            return self.stack(theta, self.budget.results(self, theta))
         if not self.vectorized:
             rows = [self.at(point, *extra) for point in theta] if extra else spread(self.at, theta)
             return self.stack(theta, rows)
@@ -64,6 +69,15 @@ class UserFunction:
             return np.atleast_1d(self._call(point, extra))
         except CallError as error:
             raise self._at_point(error, point) from error.__cause__
+
+    def alone(self, point: Array) -> Array:
+        """`at`, in exactly one call whatever happens, and outside any budget."""
+        if not self.vectorized:
+            return self.at(point)
+        try:
+            return self._batch(point[None], ())[0]
+        except CallError as error:
+            raise CallError(f"{self._at_point(error, point)}. {_ONE_POINT}") from error.__cause__
 
     def stack(self, theta: Array, rows: list[Array]) -> Array:
         """The results of single points as one array."""

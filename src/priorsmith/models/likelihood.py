@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from priorsmith.core.arrays import Array, real_array
 from priorsmith.core.errors import InputError
 from priorsmith.core.space import Space, as_space
+from priorsmith.models.budget import budget_of
 from priorsmith.models.function import UserFunction
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
@@ -18,7 +19,7 @@ from priorsmith.models.noise.gaussian import Gaussian
 class Likelihood:
     """`log_likelihood(theta, **args)` maps (n, d) to (n,), and holds its own data.
 
-    It may return -inf, and NaN counts as that. The other keywords are those of `Space`.
+    It may return -inf, and NaN counts as that. The other keywords are those of `Model`.
     """
 
     def __init__(
@@ -31,6 +32,9 @@ class Likelihood:
         constraint: Callable[[Array], Any] | None = None,
         correlation: ArrayLike | None = None,
         periodic: Iterable[str] | None = None,
+        costly: bool | None = None,
+        calls: int | None = None,
+        batch: int | None = None,
     ) -> None:
         self.space = as_space(
             parameters, constraint=constraint, correlation=correlation, periodic=periodic
@@ -40,8 +44,9 @@ class Likelihood:
             dict(args or {}),
             vectorized,
             names=self.space.names,
+            budget=budget_of(calls, batch),
         )
-        self.costly = not vectorized
+        self.costly = not vectorized if costly is None else costly
         self.calls = 0
 
     def __repr__(self) -> str:
@@ -86,6 +91,11 @@ class Likelihood:
 
 
 Fittable = Model | Likelihood
+
+
+def has_budget(model: object) -> bool:
+    """Whether it was given `calls`."""
+    return isinstance(model, Fittable) and model.function.budget is not None
 
 
 def _as_column(function: Callable[..., Any], vectorized: bool) -> Callable[..., Any]:

@@ -12,6 +12,7 @@ from priorsmith.core.arrays import Array, finite_array, real_array
 from priorsmith.core.errors import InputError, under
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space, as_space
+from priorsmith.models.budget import budget_of
 from priorsmith.models.function import UserFunction
 from priorsmith.models.groups import Grouping, Layout, by_groups, columns_among, of_rows
 from priorsmith.models.noise.base import Noise
@@ -30,6 +31,10 @@ class Model:
     `computes` names positive numbers of the noise that `predict` returns after its predictions,
     each with a typical value. If `may_fail`, a result that the noise cannot take, such as NaN,
     is counted in `failures` and has zero likelihood.
+
+    A model that is `costly` is asked for fewer predictions; by default, one that is not
+    `vectorized`. With `calls`, sections run on an emulator, and call it at most so often in all,
+    at least `batch` points at a time.
     """
 
     def __init__(
@@ -46,16 +51,22 @@ class Model:
         groups: Mapping[str, Mapping[str, Any]] | None = None,
         computes: Mapping[str, float] | None = None,
         may_fail: bool = False,
+        costly: bool | None = None,
+        calls: int | None = None,
+        batch: int | None = None,
     ) -> None:
         self.computes, self.may_fail = dict(computes or {}), may_fail
         self.space = as_space(
             parameters, constraint=constraint, correlation=correlation, periodic=periodic
         )
-        function = UserFunction(predict, dict(args or {}), vectorized, names=self.space.names)
+        if groups and calls is not None:
+            raise InputError("`calls` cannot go with `groups`: write the levels as parameters")
+        budget, names = budget_of(calls, batch), self.space.names
+        function = UserFunction(predict, dict(args or {}), vectorized, names=names, budget=budget)
         with under("groups"):
             self.grouping = Grouping(self.space, groups, args or {}) if groups else None
         self.space = self.grouping.space if self.grouping else self.space
-        self.costly = not vectorized  # solvers then ask for fewer predictions
+        self.costly = not vectorized if costly is None else costly
         self._given_noise = noise
         self._lay_out(function, self.grouping.layout if self.grouping else None)
 
@@ -115,10 +126,7 @@ class Model:
                 f"{self.function.name} returned shape {results.shape}; earlier calls lead to "
                 f"expect {(len(theta), self._outputs + len(self.computes))}"
             )
-        valid = self.noise.accepts(self._joined(results, theta, self._noise_columns))
-        if self.computes:
-            valid &= ((results[:, outputs:] > 0) & (results[:, outputs:] < np.inf)).all(axis=1)
-        if valid.all():
+        if (valid := self.accepts(results, theta)).all():
             return results
         if not self.may_fail:
             row = int(np.argmin(valid))
@@ -129,6 +137,19 @@ class Model:
             )
         self.failures += int((~valid).sum())
         return np.where(valid[:, None], results, np.nan)
+
+    def accepts(self, results: Array, theta: Array) -> Array:
+        """(n,) whether the noise can take these `computed` results at `theta`."""
+        valid = self.noise.accepts(self._joined(results, theta, self._noise_columns))
+        if self.computes:
+            numbers = results[:, self._outputs :]
+            valid &= ((numbers > 0) & (numbers < np.inf)).all(axis=1)
+        return valid
+
+    def forecast_of(self, results: Array, theta: Array, clean: bool = True) -> Array:
+        """The forecasts that these `computed` results at `theta` stand for."""
+        forecasts = self._joined(results, theta, self._noise_columns)
+        return self.noise.clean(forecasts) if clean else forecasts
 
     def predict_any(self, theta: Array) -> Array:
         """Predictions (n, k) that the noise need not fit, as at new arguments it may not.
@@ -165,12 +186,25 @@ class Model:
         model._lay_out(*self._changed(changes))
         return model
 
+    def with_noise(self, noise: Noise) -> "Model":
+        """The same function under another noise."""
+        model = copy(self)
+        model._given_noise = noise
+        model._lay_out(self.function, self.layout)
+        return model
+
     def derived(
         self, predict: Callable[[Array], Array], space: Space, noise: Noise, layout: Layout | None
     ) -> "Model":
         """A model whose function calls this one's `computed`, and so costs as much."""
         model = Model(predict, space, noise, computes=self.computes, may_fail=self.may_fail)
         model.costly, model.layout = self.costly, layout
+        return model
+
+    def stand_in(self, computed: Callable[[Array], Array]) -> "Model":
+        """A cheap model with the same outputs and noise, and this function for `computed`."""
+        model = self.derived(computed, self.space, self.noise, self.layout)
+        model.costly, model._outputs = False, self._outputs
         return model
 
     def observed(self, observation: ArrayLike) -> tuple["Model", Array]:
@@ -218,6 +252,8 @@ class Model:
 
     def as_simulator(self) -> Simulator:
         """The same model with its likelihood hidden."""
+        if self.function.budget:
+            raise InputError("a model with `calls` has too few to simulate from; use `fit`")
         return Simulator(self._draw, self.space)
 
     def _log_likelihood(self, data: Array, theta: Array) -> Array:

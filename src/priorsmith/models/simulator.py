@@ -55,6 +55,7 @@ class Simulator:
         self.space = as_space(parameters)
         self.chunk_size, self.timeout = chunk_size, timeout
         self.errors_as_failures = errors_as_failures
+        self.noisy = True  # or it only records a function's results
         self.shape: tuple[int, ...] | None = None
         self.remarks: dict[str, list[str]] = {}  # warnings, by what was looked at
         if is_swyft_simulator(simulate):
@@ -145,7 +146,7 @@ class Simulator:
 
     def _examine(self, made: Made) -> None:
         small = len(made.data) <= FIRST_CHUNK and np.isfinite(made.data).any()
-        if small and "noise" not in self.remarks:
+        if small and self.noisy and "noise" not in self.remarks:
             self.remarks["noise"] = probe(self.function, made, self._runner)
             self._announce(self.remarks["noise"])
         if made.errors and "errors" not in self.remarks:
@@ -192,6 +193,28 @@ class Simulator:
         width = math.prod(self.shape or (0,))
         filled = [data if data.size else np.full((len(data), width), np.nan) for data in results]
         return np.concatenate(filled) if filled else np.empty((0, 0))
+
+
+class _Exact(UserFunction):
+    """Draws no noise, and makes one call for each point."""
+
+    def __call__(self, theta: Array, *_: Any) -> Array:
+        return self.stack(theta, [self.at(point) for point in theta])
+
+    def at(self, point: Array, *_: Any) -> Array:
+        return UserFunction(self.function, self.args, self.vectorized, names=self.names).alone(
+            point
+        )
+
+
+def recorder(function: UserFunction, space: Space) -> Simulator:
+    """A simulator whose data are `function`'s results, so that its calls can be stored."""
+    simulator = Simulator(function.function, space)
+    simulator.function = _Exact(
+        function.function, function.args, function.vectorized, names=space.names
+    )
+    simulator.noisy = False
+    return simulator
 
 
 def failed_rows(data: Array) -> Array:

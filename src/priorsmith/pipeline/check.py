@@ -44,6 +44,8 @@ def check_studies(plan: Plan, names: Iterable[str], files: Sequence[str] = ()) -
 def _check_study(plan: Plan, name: str, files: Sequence[str]) -> str:
     job = Job(plan.describe_all(name))
     with under(f"study '{name}'"), job.watch:
+        if plan.studies[name].has_budget and name in plan.settings.studies:
+            importlib.import_module("priorsmith.pipeline.emulation").require_enough(job)
         description = _check_model(job)
         for section in ("fit", "infer", "prior", "select", "design"):
             if section in plan.studies[name].sections:

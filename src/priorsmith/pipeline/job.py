@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
@@ -21,6 +21,7 @@ from priorsmith.models.calls import report_sudden_end
 from priorsmith.models.cores import cores
 from priorsmith.models.likelihood import Fittable
 from priorsmith.models.model import Model
+from priorsmith.pipeline.calls import BOUNDS, Costly
 from priorsmith.pipeline.fingerprints import arguments, texts
 from priorsmith.pipeline.process import exit_quickly, has_started_threads, use_one_thread
 from priorsmith.pipeline.simulators import open_simulator
@@ -54,6 +55,7 @@ class Job:
         self.simulators: dict[str, StoredSimulator] = {}  # those opened, by candidate
         self.variants: list[str] = []  # the studies whose results a sweep or design gathers
         self._models: list[Model] = []
+        self.costly = Costly(self)
         self.watch = Watch(arguments(self.settings))
         self.watch.reads.written(map(absolute, texts(self.settings, "writes")))
 
@@ -69,17 +71,25 @@ class Job:
         """A section's settings; the defaults if the study has no such section."""
         return kind.model_validate(self.settings[name])
 
-    def model(self) -> Model:
+    def model(self, purpose: str = BOUNDS) -> Model:
+        """With `calls`, its emulator for `purpose`."""
         self._require_planned_code()
+        if self.model_settings.calls and self.model_settings.predict:
+            return cast(Model, self.costly.emulated(self.model_settings, purpose))
         self._models.append(build_model(self.model_settings))
         return self._models[-1]
 
-    def fittable(self) -> Fittable:
+    def fittable(self, purpose: str = BOUNDS) -> Fittable:
         """`model`, or a bare log-likelihood."""
         if not self.model_settings.log_likelihood:
-            return self.model()
+            return self.model(purpose)
         self._require_planned_code()
-        return build_fittable(self.model_settings)
+        return self.built(self.model_settings, purpose)
+
+    def built(self, settings: ModelSettings, purpose: str, candidate: str = "") -> Fittable:
+        if settings.calls:
+            return self.costly.emulated(settings, purpose, candidate)
+        return build_fittable(settings)
 
     def space(self) -> Space:
         return model_space(self.model_settings)
@@ -169,6 +179,7 @@ class Job:
         warnings = list(dict.fromkeys([*summary["warnings"], *doubts]))
         if fallible := [model for model in self._models if getattr(model, "may_fail", False)]:
             summary = {"failed_calls": sum(model.failures for model in fallible), **summary}
+        summary = {**summary, **self.costly.summary}
         write_json(path, {**summary, "warnings": warnings, "provenance": provenance})
 
 
@@ -186,6 +197,7 @@ def running(snakemake: Any) -> Iterator[Job]:
     job.variants = re.findall(
         r"results/(.+/(?:sweep|design)/[^/]+)/prior/", "\n".join(snakemake.input)
     )
+    job.costly.path = next(iter(snakemake.input.get("emulations", ())), None)
     use_one_thread()
     exit_quickly()
     if "model" in job.settings:

@@ -80,6 +80,7 @@ class Plan:
             # Snakemake's report puts parameters into its page as they are.
             return json.dumps(job).replace("<", "\\u003c")
 
+        vars(describe)["asks"] = keys
         return describe
 
     def describe(

@@ -50,7 +50,7 @@ def report_source(job: Job, section: str) -> Source:
         with under("predict.args"):
             args = resolve(settings.predict.args)
         loaded["predict"] = settings.predict.model_copy(update={"args": args})
-    model = job.simulator() if job.model_settings.simulate else job.fittable()
+    model = job.simulator() if job.model_settings.simulate else job.fittable(section)
     repeats = job.settings[section].get("rows") == "repeats"
     return Source(model, job.observation(), settings.model_copy(update=loaded), job.seed, repeats)
 

@@ -1,11 +1,14 @@
 """A job's view of its study's candidates."""
 
 from priorsmith.core.errors import under
+from priorsmith.costly.errors import stated_assessment
 from priorsmith.models.likelihood import Fittable
 from priorsmith.models.model import Model
+from priorsmith.pipeline.calls import BOUNDS
 from priorsmith.pipeline.job import Job
 from priorsmith.posterior.bands import Axis, axis_of
 from priorsmith.selection.assess import Assessment, Candidates, assess, has_gaps, without_gaps
+from priorsmith.selection.candidate import candidates_from
 from priorsmith.selection.search.stages import Simplification
 from priorsmith.settings.report import BandsSettings
 from priorsmith.settings.select import SelectSettings
@@ -13,12 +16,21 @@ from priorsmith.storage.records import load
 from priorsmith.study.build import build_observation, resolve
 
 
-def assessment_of(job: Job, path: str, model: Fittable, candidates: Candidates) -> Assessment:
+def candidates_of(job: Job, purpose: str = BOUNDS) -> Candidates:
+    settings = job.section("select", SelectSettings)
+    return candidates_from(settings, lambda name, model: job.built(model, purpose, name))
+
+
+def assessment_of(job: Job, path: str) -> Assessment:
     """The stored one is of all the outputs, so it serves unless some data are missing."""
     if not has_gaps(observation := job.observation()):
         return load(path, Assessment)
     automatic = job.section("select", SelectSettings).automatic
-    return assess(*without_gaps(model, candidates, observation), automatic=automatic, seed=job.seed)
+    model, candidates = job.fittable(), candidates_of(job)
+    found = assess(
+        *without_gaps(model, candidates, observation), automatic=automatic, seed=job.seed
+    )
+    return stated_assessment(found, model, candidates)
 
 
 def fits_axis(job: Job, model: Model) -> Axis:
@@ -29,5 +41,6 @@ def fits_axis(job: Job, model: Model) -> Axis:
     return axis_of(model.columns(), model.outputs, settings)
 
 
-def simplification(job: Job, model: Fittable) -> Simplification:
-    return Simplification(model, job.observation(), job.section("select", SelectSettings), job.seed)
+def simplification(job: Job, model: Fittable | None = None) -> Simplification:
+    settings = job.section("select", SelectSettings)
+    return Simplification(model or job.fittable("select"), job.observation(), settings, job.seed)

@@ -27,6 +27,8 @@ MAX_TRIAL_POINTS = 20
 
 
 def open_simulator(model: ModelSettings, store: str, workers: int = 1) -> StoredSimulator:
+    """Of a model with `calls`, it gives the function's own results, with no noise."""
+    model = model.model_copy(update={"noise": None}) if model.calls else model
     # Without its constraint, whose code is no part of a simulation.
     joint = {key: ModelSettings.model_fields[key].default for key in PRIOR_KEYS - {"parameters"}}
     bare, used = model.model_copy(update=joint), shaping(model)
@@ -65,7 +67,8 @@ def _rebuild(model: ModelSettings, log: str) -> Drawing:
 def keep(simulator: StoredSimulator, names: list[str]) -> None:
     """The simulations in these folders count as this simulator's, until its next edit."""
     shelf = simulator.shelf
-    _try_extremes(simulator, names)
+    if simulator.noisy:  # or no call may be repeated
+        _try_extremes(simulator, names)
     for origin in filter(None, map(shelf.origin_of, names)):
         shelf.watch.declare(Role.READ, origin.files())
     shelf.present(kept=sorted(names))

@@ -34,6 +34,7 @@ VERSIONS = {
 }
 PRIOR_KEYS = {"parameters", "constraint", "correlation", "periodic"}
 _RUNNING_KEYS = {"chunk_size", "calls", "timeout", "errors_as_failures", "writes"}
+_RUNNING_KEYS |= {"costly", "batch", "jobs"}
 
 
 def shaping(model: ModelSettings) -> dict[str, Any]:

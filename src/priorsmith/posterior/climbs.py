@@ -6,9 +6,9 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.climb import climb
 from priorsmith.core.marginals import FARTHEST_SCORE
 from priorsmith.core.space import Space
+from priorsmith.emulation.searches import emulated
 from priorsmith.models.fit import BLOCK, local_fits
 from priorsmith.models.likelihood import Fittable, Likelihood
-from priorsmith.priors.guide import guide
 
 _LOOSE = 0.05  # of a score's pull on a bounded parameter, which keeps it from sticking at a bound
 _AT_A_BOUND = 8.0
@@ -54,7 +54,7 @@ def explore(model: Fittable, data: Array, starts: Array) -> tuple[Array, Array]:
         return values - np.vecdot(pulled, pulled) / 2
 
     # A short climb for all, then a long one for the best quarter.
-    quick = guide(model)
+    quick = emulated(model)
     points, values = local_fits(quick, data, starts, tolerance=1e-5, iterations=40, tethered=True)
     values = merits(points, values if quick is model else log_likelihoods(model, data, points))
     best = np.argsort(-values)[: max(len(starts) // 4, 1)]

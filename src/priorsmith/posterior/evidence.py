@@ -14,6 +14,7 @@ from priorsmith.core.logs import normalised
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
+from priorsmith.emulation.searches import emulated
 from priorsmith.models.likelihood import Fittable, Likelihood
 from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
@@ -26,7 +27,6 @@ from priorsmith.posterior.ordering import Ordering
 from priorsmith.posterior.quadrature import MOST_PARAMETERS, quadrature
 from priorsmith.posterior.widths import WidthPart, noise_widths
 from priorsmith.priors.continuous.support import affordable
-from priorsmith.priors.guide import guide
 from priorsmith.settings.fit import FitSettings
 
 DEFAULT_SAMPLES = FitSettings.model_fields["effective_samples"].default
@@ -115,7 +115,7 @@ def _ways(
     options = [None, tilt] if tilt else [None]
     peaks = ends.top if len(ends.top) else None
     if isinstance(model, Model):
-        if (quick := guide(model)) is not model:
+        if (quick := emulated(model)) is not model:
             columns = linear_parameters(quick, space, peaks)
             part = LinearPart(quick, space, data, columns) if columns else Whole(quick, space, data)
             yield part, corrected(quick), partial(log_tilt, quick, space, 0.0) if tilt else None

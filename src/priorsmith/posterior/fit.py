@@ -11,6 +11,7 @@ from priorsmith.core.errors import InputError, require_within, under
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import emulated
 from priorsmith.models.fit import require_continuous
 from priorsmith.models.likelihood import Fittable
 from priorsmith.models.model import Model
@@ -25,7 +26,6 @@ from priorsmith.posterior.profiles import Profile, profile
 from priorsmith.posterior.result import Posterior
 from priorsmith.posterior.subjects import subjects_of
 from priorsmith.priors.continuous.support import affordable
-from priorsmith.priors.guide import guide
 from priorsmith.settings.fit import FitSettings, SearchSettings
 
 _BEND_TRIALS = 8192
@@ -44,6 +44,7 @@ class FitResult(Posterior):
     check: DataCheck | None = None  # a bare log-likelihood has no residuals
     profiles: tuple[Profile, ...] = ()
     evidence_warnings: tuple[str, ...] = ()  # those of `warnings` that bear on it
+    emulator: dict[str, Any] | None = None  # its error and size, for a model with `calls`
 
     @property
     def log_evidence(self) -> float:
@@ -85,19 +86,13 @@ class FitResult(Posterior):
         }
         if self.failed_calls is not None:
             own["failed_calls"] = self.failed_calls
+        if self.emulator:
+            own["emulator"] = self.emulator
         if self.check:
             own["residuals"] = vars(self.check)
         if self.profiles:
             own["profile_intervals_95"] = {entry.name: entry.interval_95 for entry in self.profiles}
         return own | super().summary()
-
-
-def fit(
-    model: Fittable, observation: ArrayLike | None = None, *, seed: int = 0, **settings: Any
-) -> FitResult:
-    """The posterior under the given distributions. `settings` are a study's `fit` keys."""
-    chosen = FitSettings.read(settings)
-    return fit_model(model, observation, chosen, seed).of(model, observation, chosen, seed)
 
 
 def fit_model(
@@ -201,7 +196,7 @@ def best_and_evidence(
         nowhere = WeightedPoints(model.space.names, best.point[None], np.ones(1))
         return best, Evidence(Estimate(-np.inf, 0.0, "no point can give these data"), nowhere)
     if isinstance(model, Model):
-        bends = hidden_bends(guide(model), best.point[None], affordable(model, _BEND_TRIALS))
+        bends = hidden_bends(emulated(model), best.point[None], affordable(model, _BEND_TRIALS))
         best = corrected(best, model, data, bends) if len(bends) else best
     found = integrate(best)
     samples = found.posterior.resample(_COMPARED >> 2 * model.costly, generator(seed, "compared"))

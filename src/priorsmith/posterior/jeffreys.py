@@ -5,18 +5,18 @@ import numpy as np
 from priorsmith.core.arrays import Array
 from priorsmith.core.marginals import Marginal
 from priorsmith.core.space import Space
+from priorsmith.emulation.searches import emulated
 from priorsmith.models.chart import chart_of
 from priorsmith.models.jacobian import log_jeffreys_density
 from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
 from priorsmith.models.warp import Warp
-from priorsmith.priors.guide import guide
 
 
 def covering_space(model: Model) -> Space:
     """Distributions that cover each range, and have weight wherever the predictions move."""
     space = model.space
-    warps = dict(chart_of(guide(model)).warps)
+    warps = dict(chart_of(emulated(model)).warps)
     for components in interchangeable(model) if warps and space.independent else ():
         for first, *others in components.T.tolist():  # equal distributions keep the symmetry
             if found := [warps[i] for i in (first, *others) if i in warps]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.emulation.searches import emulated
 from priorsmith.models.chart import Chart, chart_of
 from priorsmith.models.likelihood import Fittable, Likelihood
 from priorsmith.posterior.climbs import log_likelihoods
-from priorsmith.priors.guide import guide
 
 _RANKED = 8  # points that compete for each likely start
 _MOST_RANKED = 2000
@@ -20,7 +20,7 @@ def scattered(model: Fittable, count: int, charted: bool, rng: np.random.Generat
     space, theta = model.space, model.space.sample(count, rng)
     boxed = np.isfinite(space.upper - space.lower)
     if charted:
-        moved = chart_of(model.curve if isinstance(model, Likelihood) else guide(model))
+        moved = chart_of(model.curve if isinstance(model, Likelihood) else emulated(model))
     else:
         ends = np.where(boxed, [space.lower, space.upper], [theta.min(axis=0), theta.max(axis=0)])
         moved = Chart(ends[0], ends[1], space.log_scaled, {}, theta[:0])
@@ -48,7 +48,9 @@ def chosen_starts(
     Once there is a `leader`, the blind ones keep most of its values: a fit often has all but one
     component right. Also returns which starts owe it nothing.
     """
-    values = log_likelihoods(model if isinstance(model, Likelihood) else guide(model), data, pool)
+    values = log_likelihoods(
+        model if isinstance(model, Likelihood) else emulated(model), data, pool
+    )
     order, half = np.argsort(-values), (count + 1) // 2
     possible = max(int((values > -np.inf).sum()), 1)
     top = order[: min(max(min(_RANKED * half, _MOST_RANKED), half), possible)]

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import searchable
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.lattice import NoQuadratureError
 from priorsmith.models.chart import uncharted
@@ -32,7 +33,6 @@ from priorsmith.priors.box import changes, forecast_box
 from priorsmith.priors.draws.prior import drawn_optimum
 from priorsmith.priors.effective import effective_model
 from priorsmith.priors.embedding import embedded
-from priorsmith.priors.guide import searchable
 from priorsmith.priors.result import OptimalPrior, unreached
 from priorsmith.settings.prior import (
     DRAWN_TOLERANCE,

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from priorsmith.core.arrays import Array
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.emulation.searches import emulated, searchable
 from priorsmith.information.choice import sampled_evaluator
 from priorsmith.information.evaluator import SummedEvaluator
 from priorsmith.information.mutual import REPLICATES, mutual_information, standard_error
@@ -28,7 +29,6 @@ from priorsmith.priors.continuous.densities import (
 )
 from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError, node_counts
 from priorsmith.priors.continuous.nml import nml
-from priorsmith.priors.guide import guide, searchable
 from priorsmith.priors.precise_rivals import score_density, score_projected_nml
 from priorsmith.priors.scores import RivalScore, RivalScores
 from priorsmith.settings.prior import PriorSettings, Rival
@@ -77,7 +77,7 @@ class _Scorer:
         # Worst cases are looked for in the embedding, and lists of points carry little information.
         self._listable = model.noise.flat
         if self._listable:
-            self._probes = cover(guide(model), 0.5, 3000, generator(seed, "cover"), _MOST_LISTED)
+            self._probes = cover(emulated(model), 0.5, 3000, generator(seed, "cover"), _MOST_LISTED)
             self._listable = rough_capacity(model, self._probes.predictions) < _MOST_LISTED
         if self._listable:
             self._evaluator = evaluator_for(model, self._probes, settings)

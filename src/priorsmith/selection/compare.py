@@ -59,21 +59,23 @@ def select_model(
     *,
     optimal: OptimalPrior | None = None,
     fit: FitResult | None = None,
+    assessment: Assessment | None = None,
     seed: int = 0,
     **settings: Any,
 ) -> Selection:
     """Score `candidates`, or else the full model and its faces. `settings` are `select`'s keys.
 
-    The model's `optimal` prior, and its `fit` to this observation, are used if they are given.
+    The model's `optimal` prior, its `fit` to this observation, and the candidates' `assessment`
+    are used if they are given.
     """
     chosen = SelectSettings.read(settings)
     chosen.require_free_names(candidates or {})
     present, listed = without_gaps(model, candidates, observation)
     optimal = None if has_gaps(observation) else optimal
     search = chosen.search and Simplification(model, observation, chosen, seed)
-    assessment = Assessment(())
-    if candidates or chosen.automatic or not search:
+    if assessment is None and (candidates or chosen.automatic or not search):
         assessment = assess(present, listed, automatic=chosen.automatic, optimal=optimal, seed=seed)
+    assessment = assessment or Assessment(())
     table = compare(assessment, model, candidates, observation, settings=chosen, fit=fit, seed=seed)
     return table.with_search(*search.run(fit.best if fit else None)) if search else table
 

@@ -9,6 +9,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import emulated
 from priorsmith.information.continuous.mutual import density_information
 from priorsmith.information.continuous.prior import ScoredPrior
 from priorsmith.information.geometry import principal_frame
@@ -16,7 +17,6 @@ from priorsmith.information.mutual import mutual_information
 from priorsmith.models.model import Model
 from priorsmith.priors.continuous.jeffreys import VolumePrior
 from priorsmith.priors.continuous.support import ERROR_SHARE, affordable, some_rows
-from priorsmith.priors.guide import guide
 
 _DRAWS = 4096
 _HEADROOM = 2.5  # nats that I must stay below the entropy of draws: their bias is near e^-headroom
@@ -52,7 +52,7 @@ def information_of_density(
     space, rng = model.space, generator(seed, "information")
     count = _DRAWS if model.outputs <= 100 else affordable(model, _DRAWS)
     if jeffreys is None:
-        found = density_information(guide(model), seed=seed, share=ERROR_SHARE).estimate
+        found = density_information(emulated(model), seed=seed, share=ERROR_SHARE).estimate
         draws = space.from_scores(ScoredPrior(space).draw(count, rng))
     elif summed := _on_grid(model, jeffreys, count, seed):
         return summed

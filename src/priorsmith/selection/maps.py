@@ -9,7 +9,7 @@ from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.posterior.best_fit import best_fit
-from priorsmith.priors.continuous.support import Support, affordable, guided_fits, log_marginal
+from priorsmith.priors.continuous.support import Support, affordable, emulated_fits, log_marginal
 from priorsmith.selection.assess import Assessed, Assessment, Candidates, without_gaps
 from priorsmith.selection.criteria import bic
 from priorsmith.selection.plane import Plane
@@ -64,13 +64,13 @@ def _best_fits(
     model = support.model
     if plane.close_up and support.continuous and observed is not None:
         start = best_fit(model, observed, seed=seed).point
-        return guided_fits(model, plane.data, np.tile(start, (len(plane.data), 1)))
+        return emulated_fits(model, plane.data, np.tile(start, (len(plane.data), 1)))
     points, best = support.best_fits(plane.data)
     rng, pixels = generator(seed, "refit"), np.arange(len(best)).reshape(plane.shape)
     for _ in range(_REFITS if support.continuous and not (entry.cloud or model.costly) else 0):
         shifts = rng.choice([-3, -2, -1, 1, 2, 3], pixels.ndim)
         neighbours = np.roll(pixels, shifts, range(pixels.ndim)).ravel()
-        moved, values = guided_fits(model, plane.data, points[neighbours], tolerance=1e-4)
+        moved, values = emulated_fits(model, plane.data, points[neighbours], tolerance=1e-4)
         better = values > best
         points[better], best[better] = moved[better], values[better]
     return points, best

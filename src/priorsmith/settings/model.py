@@ -1,5 +1,6 @@
 """The `model` of a study."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
@@ -8,14 +9,17 @@ from priorsmith.settings.base import Count, Number, Positive, Reference, Setting
 from priorsmith.settings.data import Argument, Quantity, SamplesFile, TableFile
 
 MAX_PARAMETERS = 1000
+MIN_CALLS, MAX_CALLS, MAX_BATCH = 10, 100_000, 500
 ModelKind = Literal["likelihood", "log_likelihood", "simulator", "channel", "samples"]
 
 # The keys that each form of model needs, and those that it may have besides.
 _CALLED = {"args", "vectorized", "depends", "writes", "chunk_size"}
 _JOINT = {"constraint", "correlation", "periodic"}
+_BUDGETED = {"batch", "jobs", "timeout", "errors_as_failures"}  # only beside `calls`
+_COSTED = {"costly", "calls"} | _BUDGETED
 _FORMS: dict[str, tuple[set[str], set[str]]] = {
-    "predict": ({"parameters", "noise"}, _CALLED | _JOINT | {"groups"}),
-    "log_likelihood": ({"parameters"}, _CALLED - {"chunk_size"} | _JOINT),
+    "predict": ({"parameters", "noise"}, _CALLED | _JOINT | _COSTED | {"groups"}),
+    "log_likelihood": ({"parameters"}, _CALLED - {"chunk_size"} | _JOINT | _COSTED),
     "simulate": ({"parameters"}, _CALLED | _JOINT | {"nodes", "timeout", "errors_as_failures"}),
     "builtin": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
     "petab": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
@@ -144,9 +148,29 @@ class ModelSettings(Settings):
     periodic: list[str] = Field([], description="Parameters whose two bounds are one point")
     groups: dict[str, GroupSettings] = Field({}, description="Parameters that vary by a column")
     vectorized: bool = Field(True, description="False if the function takes one point at a time")
+    costly: bool | None = Field(
+        None,
+        description="Whether to ask for fewer predictions, and search on an emulator. Default: "
+        "if the function is not `vectorized`",
+    )
+    calls: Annotated[Count, Field(ge=MIN_CALLS, le=MAX_CALLS)] | None = Field(
+        None,
+        description="The most calls of the function that all sections together may make. Each is "
+        "stored, and the sections run on an emulator",
+    )
+    batch: Annotated[Count, Field(le=MAX_BATCH)] | None = Field(
+        None,
+        description="With `calls`: the least number made at once. Default: two or three more "
+        "than there are parameters",
+    )
+    jobs: Count = Field(
+        1, le=MAX_BATCH, description="With `calls`: how many jobs share each batch, on a cluster"
+    )
     depends: list[str] = Field([], description="Files or folders that the function reads unseen")
     writes: list[str] = Field([], description="Files or folders that the function writes unseen")
-    timeout: Positive | None = Field(None, description="Seconds that one simulation may take")
+    timeout: Positive | None = Field(
+        None, description="Seconds that one simulation, or one of `calls`, may take"
+    )
     errors_as_failures: bool = Field(
         False, description="Count exceptions, crashes and time-outs as failed simulations"
     )
@@ -165,7 +189,23 @@ class ModelSettings(Settings):
             raise ValueError(f"`{forms[0]}` needs `{min(missing)}`")
         if unused := given - needed - optional - set(forms):
             raise ValueError(f"`{min(unused)}` has no meaning beside `{forms[0]}`")
+        if not (self.calls or self.simulate) and (idle := given & _BUDGETED):
+            raise ValueError(f"beside `{forms[0]}`, `{min(idle)}` needs `calls`")
+        if self.calls and self.groups:
+            raise ValueError("`calls` cannot go with `groups`: write the levels as parameters")
         return self
+
+    @property
+    def rounds(self) -> int:
+        """How many batches are shared among `jobs`: enough, as later ones grow."""
+        size = self.batch or len(self.parameters) + 2
+        batches = (self.calls or 0) / size
+        return math.ceil(min(batches, 10 + 10 * math.log1p(batches / 10)) + 4) * (self.jobs > 1)
+
+    @property
+    def spreads_calls(self) -> bool:
+        """Whether a section's job can use several cores for it."""
+        return bool(self.petab or self.sbml or not (self.vectorized or self.calls))
 
     @property
     def kind(self) -> ModelKind:

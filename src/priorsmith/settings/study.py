@@ -89,6 +89,8 @@ class Study(Settings):
                 raise ValueError(
                     "a `log_likelihood` model takes no `observation`: pass its data under `args`"
                 )
+        if self.infer and self.model.calls:
+            raise ValueError("a model with `calls` has too few for `infer`; use `fit`")
         if self.infer and self.observation is None:
             raise ValueError("`infer` needs an `observation`")
         if self.select and self.select.search and self.model.kind == "simulator":
@@ -120,9 +122,15 @@ class Study(Settings):
         return not any(group.spread for model in models for group in model.groups.values())
 
     @property
+    def has_budget(self) -> bool:
+        """Whether its model, or that of a candidate, has `calls`."""
+        listed = self.select.candidates.values() if self.select else ()
+        return bool(self.model.calls) or any(one.model and one.model.calls for one in listed)
+
+    @property
     def selects_with_fit(self) -> bool:
         """Whether `select` takes the fit of the whole model from `fit`."""
-        if not (self.fit and self.select and self.select.fits_whole_model):
+        if self.model.calls or not (self.fit and self.select and self.select.fits_whole_model):
             return False
         asked = self.select.model_dump(include={"starts", "live_points"}, exclude_defaults=True)
         return all(getattr(self.fit, key) == value for key, value in asked.items())

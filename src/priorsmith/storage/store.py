@@ -45,6 +45,10 @@ class StoredSimulator(Simulator):
                     stored[path.name] = path
                 yield read_shaped(stored[name])
 
+    def missing(self, chunks: list[Chunk]) -> list[Chunk]:
+        stored = self._files()
+        return [chunk for chunk in chunks if file_name(chunk) not in stored]
+
     def others(self, requested: Iterable[Chunk] = ()) -> tuple[Array, Array]:
         """Points and data of every stored chunk but `requested`, in a fixed order."""
         stored = self._files()

@@ -10,10 +10,11 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, under
 from priorsmith.core.space import Space
 from priorsmith.models.blocks import Blocks
+from priorsmith.models.function import UserFunction
 from priorsmith.models.likelihood import Fittable, Likelihood
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
-from priorsmith.models.simulator import Simulator
+from priorsmith.models.simulator import Simulator, recorder
 from priorsmith.models.varying import with_parameters
 from priorsmith.settings.data import DataFile, names_file
 from priorsmith.settings.model import ModelSettings, NoiseBlock, NoiseSettings
@@ -49,7 +50,14 @@ def build_model(settings: ModelSettings) -> Model:
         }
     with under("model"):
         return Model(
-            predict, space, noise, args=args, vectorized=settings.vectorized, groups=groups
+            predict,
+            space,
+            noise,
+            args=args,
+            vectorized=settings.vectorized,
+            groups=groups,
+            may_fail=settings.errors_as_failures,
+            costly=settings.costly,
         )
 
 
@@ -60,7 +68,9 @@ def build_fittable(settings: ModelSettings) -> Fittable:
     with under("model.log_likelihood"):
         function = load_reference(settings.log_likelihood)
     space, args = build_space(settings), _function_arguments(settings)
-    return Likelihood(function, space, args=args, vectorized=settings.vectorized)
+    return Likelihood(
+        function, space, args=args, vectorized=settings.vectorized, costly=settings.costly
+    )
 
 
 def build_petab(settings: ModelSettings) -> petab.PetabProblem:
@@ -84,6 +94,12 @@ def builtin(name: str, **args: Any) -> Model:
 
 def build_simulator(settings: ModelSettings) -> Simulator:
     """A `simulate` model, or one with a likelihood that is then hidden."""
+    if settings.calls:
+        if not settings.predict:
+            return recorder((bare := build_fittable(settings)).function, bare.space)
+        with under("model.predict"):
+            predict, args = load_reference(settings.predict), _function_arguments(settings)
+        return recorder(UserFunction(predict, args, settings.vectorized), build_space(settings))
     if settings.simulate is None:
         simulator = build_model(settings).as_simulator()
         simulator.chunk_size = settings.chunk_size

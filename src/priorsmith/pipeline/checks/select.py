@@ -4,11 +4,10 @@ from priorsmith.models.likelihood import refuse_likelihood
 from priorsmith.models.model import Model
 from priorsmith.pipeline.checks.learned import check_select
 from priorsmith.pipeline.job import Job
-from priorsmith.pipeline.selecting import fits_axis, simplification
+from priorsmith.pipeline.selecting import candidates_of, fits_axis, simplification
 from priorsmith.selection.assess import check_candidates, without_gaps
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.settings.select import SelectSettings
-from priorsmith.study.candidates import build_candidates
 
 
 def check(job: Job) -> None:
@@ -16,7 +15,7 @@ def check(job: Job) -> None:
         check_select(job)
         return
     settings, model = job.section("select", SelectSettings), job.fittable()
-    candidates = build_candidates(settings)
+    candidates = candidates_of(job)
     check_candidates(model, candidates)
     if settings.needs_optimal_prior:
         refuse_likelihood(model, "the optimal prior")

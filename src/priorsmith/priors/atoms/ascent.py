@@ -40,8 +40,8 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
     def _solve(self, unit: Array, weights: Array) -> Solution:
         tolerance, measured = self._goal.tolerance, []
         mark, waited = np.inf, 0
-        self._sloped = self._guide  # whose slopes the steps follow
-        resting = self._steps > 0  # atoms that a guide has placed may need no step
+        self._sloped = self._emulator  # whose slopes the steps follow
+        resting = self._steps > 0  # atoms that an emulator has placed may need no step
         with progress("moving atoms") as bar:
             while True:
                 most = self._evaluator.most_draws(forecast_box(self._model, unit))
@@ -92,7 +92,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         )
 
     def _expand(self, marginal: SampledMarginal, unit: Array) -> Expansion:
-        """Until they stall, steps take the guide's slopes, which no solver's rounding roughens."""
+        """Until they stall, steps take the emulator's slopes, which have no solver's noise."""
         points = expand(self._sloped, marginal, unit)
         return points if self._sloped is self._model else self._revalued(marginal, points)
 
@@ -156,7 +156,7 @@ class AscentSolver(AtomSolver[SampledEvaluator]):
         With a `precision`, this is the wide search; else a short climb from the last peaks and
         from the highest of some other points.
         """
-        model, scale, tolerance = self._guide, self._scale, self._goal.tolerance
+        model, scale, tolerance = self._emulator, self._scale, self._goal.tolerance
         wide = precision > 0
         draws = min(self._draws, 2 ** max(7, round(np.log2(_SEARCH_DRAWS / tolerance))))
         rough = self._marginal(unit, weights, draws, self._seed())

@@ -10,6 +10,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, require_within
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import child_seed, generator
+from priorsmith.emulation.searches import emulated
 from priorsmith.information.choice import choose_evaluator
 from priorsmith.information.evaluator import SampledEvaluator, SummedEvaluator
 from priorsmith.models.model import Model
@@ -19,7 +20,6 @@ from priorsmith.priors.atoms.regular_grid import regular_grid
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
 from priorsmith.priors.box import forecast_box
 from priorsmith.priors.embedding import embedded
-from priorsmith.priors.guide import guide
 from priorsmith.settings.prior import PriorSettings
 
 MOST_PARAMETERS = 200
@@ -60,7 +60,7 @@ def require_solvable(model: Model) -> None:
 
 def make_probes(model: Model, settings: PriorSettings, seed: int, ceiling: float = np.inf) -> Cover:
     most = min(4 * settings.max_atoms + 500, 10_000_000 // model.outputs)
-    return cover(guide(model), _PROBE_RADIUS, most, generator(seed, "cover"), ceiling)
+    return cover(emulated(model), _PROBE_RADIUS, most, generator(seed, "cover"), ceiling)
 
 
 def make_grid(

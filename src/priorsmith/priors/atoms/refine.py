@@ -100,7 +100,7 @@ class NewtonSolver(AtomSolver[SummedEvaluator]):
         """A short climb from the last wide search's peaks, and from some of the probes."""
         starts = self._rng.permutation(self._probes.unit)[: 3 * len(state.weights) + 20]
         starts = np.vstack([self._peaks, starts])
-        peaks = climb(self._guide, state.marginal, starts, 4, precision, self._scale)
+        peaks = climb(self._emulator, state.marginal, starts, 4, precision, self._scale)
         return self._revalued(state.marginal, peaks).highest_first()
 
     def _certify(self, state: State, tolerance: float) -> tuple[Solution, State, Expansion]:

@@ -7,13 +7,13 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.emulation.searches import emulated
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover
 from priorsmith.priors.atoms.expansion import Expansion
 from priorsmith.priors.atoms.peaks import apart, climb, wide_search
 from priorsmith.priors.box import forecast_box
-from priorsmith.priors.guide import guide
 
 Evaluator = TypeVar("Evaluator")
 _LAST_STEPS = 10
@@ -60,7 +60,7 @@ class AtomSolver(ABC, Generic[Evaluator]):
         rng: np.random.Generator,
     ) -> None:
         self._model, self._evaluator, self._probes = model, evaluator, probes
-        self._goal, self._rng, self._guide = goal, rng, guide(model)
+        self._goal, self._rng, self._emulator = goal, rng, emulated(model)
         self._scale = min(probes.radius, 0.5)  # noise widths within which atoms count as close
         self._peaks = probes.unit[:0]  # the highest of the last search, to start the next
         self._steps = 0
@@ -68,8 +68,8 @@ class AtomSolver(ABC, Generic[Evaluator]):
     def solve(self, unit: Array, weights: Array) -> Solution:
         """Improve the prior that has `weights` (K,) on points (K, d) of the unit box."""
         model = self._model
-        if self._guide is not model:  # its solution leaves the costly model only a few steps
-            self._model = self._guide
+        if self._emulator is not model:  # its solution leaves the costly model only a few steps
+            self._model = self._emulator
             start = self._solve(unit, weights)
             self._model, unit, weights = model, start.unit, start.weights
         return self._solve(unit, weights)
@@ -80,16 +80,16 @@ class AtomSolver(ABC, Generic[Evaluator]):
     def _wide_search(
         self, marginal: Marginal, known: Array, precision: float, count: int
     ) -> Expansion:
-        """The guide's peaks. The model itself climbs on from `count`, as a guide rounds kinks."""
-        peaks = wide_search(self._guide, marginal, self._probes, known, precision, self._rng)
-        if self._guide is self._model:
+        """The emulator's peaks. It rounds kinks, so the model climbs on from `count`."""
+        peaks = wide_search(self._emulator, marginal, self._probes, known, precision, self._rng)
+        if self._emulator is self._model:
             return peaks
         starts = peaks.unit[apart(self._model, peaks.predictions, self._scale / 10)[:count]]
         return climb(self._model, marginal, starts, _LAST_STEPS, precision, self._scale / 10)
 
     def _revalued(self, marginal: Marginal, points: Expansion) -> Expansion:
-        """An expansion of the guide, with the predictions and f_KL of the model itself."""
-        if self._guide is self._model:
+        """An expansion of the emulator, with the predictions and f_KL of the model itself."""
+        if self._emulator is self._model:
             return points
         predictions = forecast_box(self._model, points.unit)
         return replace(points, predictions=predictions, value=marginal.divergence(predictions))

@@ -11,6 +11,7 @@ from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import emulated
 from priorsmith.information.continuous.marginal import Effort, Pool
 from priorsmith.information.continuous.mutual import METHOD
 from priorsmith.information.continuous.view import Part, View
@@ -28,7 +29,6 @@ from priorsmith.priors.continuous.support import (
     some_rows,
 )
 from priorsmith.priors.draws.prior import annealed_nml
-from priorsmith.priors.guide import guide
 
 METHODS = ("auto", "summed", "sampled", "nested", "annealed")
 _STEPS = 0.01 * 1.25 ** np.arange(20)  # in noise widths, up to 0.7
@@ -70,7 +70,7 @@ def nml(model: Model, atoms: Array | None = None, *, seed: int = 0, method: str 
         raise InputError("this model has too many outcomes to sum NML over")
     if method == "sampled" or atoms is not None:
         return _sampled(support, seed)
-    volume = VolumePrior(guide(model), seed, floor=2 * np.pi)
+    volume = VolumePrior(emulated(model), seed, floor=2 * np.pi)
     if method == "nested":
         return NML(_nested(volume, seed), None)
     rough = volume.log_normaliser.value - model.space.dimension / 2 * math.log(2 * np.pi)

@@ -6,6 +6,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import emulated, searchable
 from priorsmith.information.geometry import squared_distances
 from priorsmith.information.pooled_draws import log_mixture
 from priorsmith.models.chart import Charted, uncharted
@@ -13,7 +14,6 @@ from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
 from priorsmith.priors.box import scattered
-from priorsmith.priors.guide import guide, searchable
 
 ERROR_SHARE = 0.005  # of a sampled score: an error that is small enough, however large it is
 _TABLE = 500_000  # likelihoods held at a time
@@ -43,7 +43,7 @@ class Support:
         tolerance = max(tolerance, 1e-3 * self.model.costly)
         # A start exactly on a fold has no slope across it, so each moves a little to the inside.
         starts = self._inside[nearest] + 1e-3 * (self._inside[-1] - self._inside[nearest])
-        points, climbed = guided_fits(self._box, data, starts, tolerance, 30)
+        points, climbed = emulated_fits(self._box, data, starts, tolerance, 30)
         better = (climbed > values)[:, None]
         points = np.where(better, uncharted(self._box, points), self.points[nearest])
         return points, np.maximum(climbed, values)
@@ -63,11 +63,11 @@ def _scatter(model: Model, count: int, rng: np.random.Generator) -> Array:
     return theta[space.allowed(theta)]
 
 
-def guided_fits(
+def emulated_fits(
     model: Model, data: Array, starts: Array, tolerance: float = 1e-7, iterations: int = 60
 ) -> tuple[Array, Array]:
-    """`local_fits` on the model's guide. A guide's error costs a maximum only its square."""
-    searched = guide(model)
+    """`local_fits` on the model's emulator. An emulator's error costs a maximum only its square."""
+    searched = emulated(model)
     points, values = local_fits(searched, data, starts, tolerance=tolerance, iterations=iterations)
     return points, values if searched is model else model.log_likelihood(data, points)
 

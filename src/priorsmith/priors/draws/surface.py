@@ -7,6 +7,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import emulated
 from priorsmith.information.geometry import principal_frame
 from priorsmith.models.chart import Charted, chart_of, charted, uncharted
 from priorsmith.models.differences import secants
@@ -14,7 +15,6 @@ from priorsmith.models.model import Model
 from priorsmith.priors.box import changes, forecast_box, scattered
 from priorsmith.priors.continuous.support import affordable, some_rows
 from priorsmith.priors.embedding import embedded
-from priorsmith.priors.guide import guide
 
 _PROBES = 8192
 _THINNEST = 0.07  # noise widths: a thinner axis holds next to no information
@@ -72,8 +72,8 @@ class Surface:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model = box = charted(guide(model), keen=True)
-        self.chart = chart_of(guide(model), keen=True)
+        self.model = box = charted(emulated(model), keen=True)
+        self.chart = chart_of(emulated(model), keen=True)
         self.noise, self.dimension = box.noise, box.space.dimension
         self.probes, self.calls = _probes(box), 0
         points = embedded(box, self.forecast(self.probes))

@@ -5,8 +5,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import priorsmith as ps
+from priorsmith.emulation.searches import emulated
 from priorsmith.information.quadrature import Quadrature
-from priorsmith.priors.guide import guide
 
 BOX = {"amplitude": (0, 1), "rate": (0.1, 3)}
 
@@ -43,34 +43,34 @@ def test_prior_of_an_ode(evaluator):
     )
 
 
-def test_reported_numbers_are_the_models_and_not_the_guides():
+def test_reported_numbers_are_the_models_and_not_the_emulators():
     def rippled(theta):
         return theta + 0.002 * np.sin(900 * theta)
 
     space, noise = {"a": (0, 1)}, ps.Gaussian(0.1)
     model = ps.Model(rippled, space, noise, vectorized=False)
-    assert guide(model) is not model
+    assert emulated(model) is not model
     found, exact = ps.optimal_prior(model), ps.optimal_prior(ps.Model(rippled, space, noise))
     assert found.mutual_information == pytest.approx(exact.mutual_information, abs=1e-6)
     assert found.upper_bound >= exact.mutual_information
 
 
-def test_the_bound_holds_at_a_kink_that_the_guide_rounds():
+def test_the_bound_holds_at_a_kink_that_the_emulator_rounds():
     def folded(theta):
         return np.stack([np.abs(theta[..., 0] - 0.3), 0.3 * theta[..., 1]], axis=-1)
 
     space, noise = {"a": (0, 1), "b": (0, 1)}, ps.Gaussian(0.15)
     model = ps.Model(folded, space, noise, vectorized=False)
-    assert guide(model) is not model
+    assert emulated(model) is not model
     found = ps.optimal_prior(model, evaluator="sampled")
     tips = folded(np.array([[0.3, 0], [0.3, 1]]))
     marginal = Quadrature(noise, found.predictions).marginal(found.predictions, found.atoms.weights)
     assert marginal.divergence(tips).max() <= found.upper_bound + 3 * found.standard_error
 
 
-def test_a_model_that_no_polynomial_fits_is_its_own_guide():
+def test_a_model_that_no_emulator_fits_is_searched_itself():
     step = ps.Model(lambda p: 1.0 * (p > 0.37), {"a": (0, 1)}, ps.Gaussian(0.1), vectorized=False)
-    assert guide(step) is step
+    assert emulated(step) is step
 
 
 def test_scores_of_a_model_that_takes_one_point():

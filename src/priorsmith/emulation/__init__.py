@@ -1,0 +1,1 @@
+"""Cheap stand-ins for a costly model, fitted to its calls."""
