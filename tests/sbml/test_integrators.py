@@ -93,6 +93,7 @@ def test_both_integrators_agree_and_no_point_feels_another(tmp_path, monkeypatch
 
 def test_a_file_that_is_misread_goes_to_libroadrunner(tmp_path, monkeypatch):
     monkeypatch.setitem(equations._NUMERIC, libsbml.AST_FUNCTION_TANH, lambda x: x)
+    monkeypatch.setattr(runs, "stepper_of", runs.stepper_of.__wrapped__)
     assert tangle(tmp_path).laboratory.stepper is None
 
 

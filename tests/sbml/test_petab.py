@@ -134,7 +134,7 @@ def test_numbers_do_not_depend_on_the_order_of_calls(path):
 
 def test_parameters_are_freed_and_fixed_and_measurements_chosen(path):
     args = {"k_up": 2, "outputs": ["a", "c"]}
-    problem = ps.read_petab(path, parameters={"a0": None, "offset": (0, 3)}, args=args)
+    problem = ps.read_petab(path, estimate=["a*"], parameters={"offset": (0, 3)}, args=args)
     model = problem.model
     assert model.space.names == ("k2", "start", "scale", "offset", "sigma", "a0")
     assert model.space.upper[[3, 5]].tolist() == [3, 5]

@@ -27,7 +27,7 @@ from priorsmith.pipeline.process import ONE_THREAD
 
 # Those that start no thread when imported. A user's other libraries may, and forks lack threads.
 _SHARED = {"priorsmith", "snakemake", "numpy", "scipy", "pandas", "matplotlib", "torch"}
-_SHARED |= {"fontTools", "PIL", "petab", "libsbml", "sympy"}
+_SHARED |= {"fontTools", "PIL", "petab", "libsbml", "sympy", "roadrunner", "llvmlite"}
 _ENVIRONMENT = ONE_THREAD | {
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or looking for a GPU would bar forks from it
     "TQDM_POSITION": "1" if os.isatty(2) else "0",  # below the run's own bar

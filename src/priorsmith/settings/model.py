@@ -22,7 +22,7 @@ _FORMS: dict[str, tuple[set[str], set[str]]] = {
     "log_likelihood": ({"parameters"}, _CALLED - {"chunk_size"} | _JOINT | _COSTED),
     "simulate": ({"parameters"}, _CALLED | _JOINT | {"nodes", "timeout", "errors_as_failures"}),
     "builtin": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
-    "petab": (set(), {"args", "parameters", "noise", "chunk_size"} | _JOINT),
+    "petab": (set(), {"args", "estimate", "parameters", "noise", "chunk_size"} | _JOINT),
     "sbml": ({"args", "parameters", "noise"}, {"chunk_size"} | _JOINT),
     "channel": (set(), set()),
     "samples": (set(), set()),
@@ -134,6 +134,9 @@ class ModelSettings(Settings):
     builtin: str | None = Field(None, description="The name of a built-in model")
     petab: str | None = Field(None, description="The YAML file of a PEtab problem")
     sbml: str | None = Field(None, description="An SBML file; `args` give `outputs` and `times`")
+    estimate: list[str] = Field(
+        [], description="Parameters to free, which PEtab's table fixes. A * stands for any text"
+    )
     args: dict[str, Argument] = Field({}, description="Keyword arguments of the function")
     parameters: dict[str, Parameter] = Field(
         {},

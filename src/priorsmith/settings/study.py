@@ -50,6 +50,18 @@ class Study(Settings):
 
     @model_validator(mode="before")
     @classmethod
+    def _problems_own_data(cls, given: Any) -> Any:
+        """A PEtab problem brings its observation, unless it is asked for at other times."""
+        model = given.get("model") if isinstance(given, dict) else None
+        if not (isinstance(model, dict) and isinstance(model.get("petab"), str)):
+            return given
+        other_times = isinstance(model.get("args"), dict) and "times" in model["args"]
+        if other_times or given.get("observation") is not None:
+            return given
+        return given | {"observation": {"file": model["petab"]}}
+
+    @model_validator(mode="before")
+    @classmethod
     def _groups_by_column(cls, given: Any) -> Any:
         """A `by` that names no argument is a column of the observation's table."""
         table = given.get("observation") if isinstance(given, dict) else None

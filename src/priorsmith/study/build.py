@@ -79,6 +79,8 @@ def build_petab(settings: ModelSettings) -> petab.PetabProblem:
     args = _function_arguments(settings)
     with under("model.petab"):
         tables = petab.read_tables(settings.petab)
+    with under("model.estimate"):
+        tables = tables.estimating(settings.estimate)
     with under("model.parameters"):
         priors = petab.priors_of(tables, build_parameters(settings.parameters), args)
     space = build_space(settings, priors)

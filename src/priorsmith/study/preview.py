@@ -24,7 +24,10 @@ def previews(settings: Any, key: str = "") -> Iterator[str]:
         yield f"{key}: {origin}"
         yield f"  {values}"
     elif isinstance(settings, Settings | dict):
+        problem = getattr(getattr(settings, "model", None), "petab", None)
         for name, entry in dict(settings).items():
+            if problem and getattr(entry, "file", None) == problem:  # which is no table
+                continue
             yield from previews(entry, f"{key}.{name}".lstrip("."))
     elif isinstance(settings, list):
         for entry in settings:

@@ -1,5 +1,7 @@
 """Which networks are compiled. libroadrunner integrates the others, and checks these."""
 
+from functools import lru_cache
+
 import numpy as np
 import sympy
 
@@ -15,6 +17,7 @@ from priorsmith.models.sbml.rosenbrock import Stepper
 _MOST_COMPILED = 150  # species and other quantities that move
 
 
+@lru_cache(maxsize=8)  # a job reads one problem several times
 def stepper_of(network: Network) -> Stepper | None:
     if len(network.state) > _MOST_COMPILED:
         return None

@@ -25,6 +25,7 @@ class Network:
         if document.isPackageEnabled("comp"):
             _convert(document, "flatten comp")
         _convert(document, "promoteLocalParameters")
+        self._text = libsbml.writeSBMLToString(document)
         self.model = model = document.getModel()
         self.species = {s.getId(): s for s in model.getListOfSpecies()}
         self.compartments = {c.getId(): c for c in model.getListOfCompartments()}
@@ -58,6 +59,12 @@ class Network:
         if not (path := Path(path).expanduser()).is_file():
             raise InputError(f"there is no file '{path}'")
         return cls(libsbml.readSBMLFromFile(str(path)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self._text == other._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
 
     def __contains__(self, name: str) -> bool:
         return name in self.entities or name in self.reactions

@@ -1,7 +1,7 @@
 """`read_petab` and `read_sbml`."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class PetabProblem:
-    """`observation` is in the order of the measurement table, and `nominal` in that of theta.
+    """What `read_petab` returns: a `model` for any question, with its data.
 
-    There is no observation once `times` are replaced.
+    `observation` (m,) is in the order of the measurement table, and is None once `times` are
+    replaced. `nominal` (d,) has the table's nominal values, in the order of `model.space.names`.
     """
 
     model: "SbmlModel"
@@ -36,6 +37,7 @@ class PetabProblem:
 def read_petab(
     path: str | Path,
     *,
+    estimate: Sequence[str] = (),
     parameters: Mapping[str, Any] | None = None,
     args: Mapping[str, Any] | None = None,
     noise: Noise | None = None,
@@ -43,11 +45,12 @@ def read_petab(
 ) -> PetabProblem:
     """A PEtab problem of version 1 or 2. Theta is its estimated parameters, on the linear scale.
 
-    `parameters` replaces priors, and frees parameters that the table fixes; None stands for the
-    table's own prior. `args` fixes parameters, and may hold `outputs`, `conditions`, `times` and
-    tolerances. `joint` are the keywords of `Space`.
+    `estimate` frees parameters that the table fixes; a * in a name stands for any text.
+    `parameters` replaces priors. `args` fixes parameters, and may hold `outputs`, `conditions`,
+    `times`, `relative_tolerance` and `absolute_tolerance`. `noise` replaces the problem's own.
+    `joint` are the keywords of `Space`.
     """
-    tables = read_tables(path)
+    tables = read_tables(path).estimating([estimate] if isinstance(estimate, str) else estimate)
     space = as_space(priors_of(tables, parameters or {}, args or {}), **joint)
     return problem_of(tables, space, noise, args or {})
 
@@ -60,7 +63,7 @@ def read_sbml(
     args: Mapping[str, Any],
     **joint: Any,
 ) -> "SbmlModel":
-    """Each of the `outputs` in `args` at all of its `times`, one output after another.
+    """An SBML file as a model: each of the `outputs` in `args`, in turn, at all of its `times`.
 
     An output is a name in the file, or a formula. A parameter that is named like a species is its
     initial value. Other `args` are as for `read_petab`.
@@ -111,7 +114,7 @@ def priors_of(
     for name, row in rows.items():
         if name in parameters or (row.estimate and name not in args):
             with under(f"parameter '{name}'"):
-                priors[name] = row.prior() if parameters.get(name) is None else parameters[name]
+                priors[name] = parameters[name] if name in parameters else row.prior()
     if not priors:
         raise InputError("the problem has no parameter to estimate")
     return priors

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from scipy import stats
 
-from priorsmith.core.errors import InputError
+from priorsmith.core.errors import InputError, unknown_name
 from priorsmith.core.marginals import LogFlat, Truncated, marginal_of
 from priorsmith.models.sbml.network import Network
 from priorsmith.models.sbml.protocol import Measurement
@@ -68,3 +69,13 @@ class Tables:
     parameters: list[ParameterRow]
     measurements: list[Measurement]
     data: list[float]
+
+    def estimating(self, patterns: Sequence[str]) -> "Tables":
+        """With the parameters estimated whose names match any of `patterns`."""
+        names, freed = [row.name for row in self.parameters], set[str]()
+        for pattern in patterns:
+            if not (matches := {name for name in names if fnmatchcase(name, pattern)}):
+                raise InputError(unknown_name("parameter", pattern, names))
+            freed |= matches
+        rows = [replace(r, estimate=r.estimate or r.name in freed) for r in self.parameters]
+        return replace(self, parameters=rows)
