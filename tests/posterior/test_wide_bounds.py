@@ -118,3 +118,22 @@ def test_an_angle_whose_posterior_straddles_zero(extra):
     assert result.best_fit["angle"] == pytest.approx(0.05, abs=1e-4)
     assert 0 <= result.posterior.points[:, 0].min() < result.posterior.points[:, 0].max() <= 6.284
     assert not result.warnings
+
+
+@pytest.mark.parametrize("outside", [-1e300, -np.inf])
+def test_a_log_likelihood_that_allows_one_order_of_six_parameters(outside):
+    def in_order(theta):
+        return np.where((np.diff(theta, axis=1) > 0).all(axis=1), 0.0, outside)
+
+    result = ps.fit(ps.Likelihood(in_order, dict.fromkeys("abcdef", (0, 1))))
+    assert result.log_evidence == pytest.approx(-np.log(720), abs=0.05)
+    assert result.posterior.mean() == pytest.approx(np.arange(1, 7) / 7, abs=0.015)
+
+
+def test_a_huge_log_likelihood_keeps_its_weights_and_its_evidence():
+    def offset(theta):
+        return stats.norm.logpdf(theta, 1, 0.1).sum(axis=1) - 3e8
+
+    result = ps.fit(ps.Likelihood(offset, dict.fromkeys("abc", (-1e6, 1e6))))
+    assert result.posterior.weights.sum() == pytest.approx(1, abs=1e-12)
+    assert result.log_evidence + 3e8 == pytest.approx(-3 * np.log(2e6), abs=0.04)

@@ -105,7 +105,7 @@ def blended(parts: list[tuple[float, Mixture]]) -> Mixture:
 def fit_mixture(points: Array, probit: bool) -> Mixture:
     """Fit (n, d) points, in the mixture's coordinates, by halving while that predicts better."""
     fewest = max(points.shape[1] + 6, len(points) // MAX_COMPONENTS)
-    clusters = _partition(points, _score(points), fewest)[1]
+    clusters = _partition(points, _scores([points])[0], fewest)[1]
     mixture = _from_clusters(clusters, probit)
     for _ in range(2 if len(clusters) > 1 else 0):  # mend what straight cuts divided badly
         labels = mixture.log_components(points).argmax(axis=0)
@@ -126,19 +126,21 @@ def coordinates(unit: Array, probit: bool) -> Array:
     return ndtri(inside) if probit else inside
 
 
-def _factor(points: Array) -> Array:
-    """The Cholesky factor of the covariance that best predicts a fresh point."""
-    count, dimension = points.shape
-    centred = points - points.mean(axis=0)
-    covariance = centred.T @ centred * ((count + 1) / count / max(count - dimension - 2, 1))
-    ridge = 1e-13 if count > dimension + 2 else 0.1
-    covariance.flat[:: dimension + 1] += ridge * covariance.diagonal() + 1e-30
-    return np.linalg.cholesky(covariance)
+def _factors(clusters: list[Array]) -> Array:
+    """The Cholesky factors (k, d, d) of the covariances that best predict a fresh point of each."""
+    counts, d = np.array([len(cluster) for cluster in clusters]), clusters[0].shape[1]
+    centred = (cluster - np.add.reduce(cluster) / len(cluster) for cluster in clusters)
+    covariances = np.array([offsets.T @ offsets for offsets in centred])
+    covariances *= ((counts + 1) / counts / np.maximum(counts - d - 2, 1))[:, None, None]
+    diagonals = covariances.reshape(len(clusters), -1)[:, :: d + 1]
+    diagonals += np.where(counts > d + 2, 1e-13, 0.1)[:, None] * diagonals + 1e-30
+    return np.linalg.cholesky(covariances)
 
 
-def _score(points: Array) -> float:
-    """The log density that a component expects to give as many fresh points, up to a constant."""
-    return len(points) * float(np.log(len(points)) - np.log(_factor(points).diagonal()).sum())
+def _scores(clusters: list[Array]) -> Array:
+    """The log density that each expects to give as many fresh points, up to a constant."""
+    counts = np.array([len(cluster) for cluster in clusters])
+    return counts * (np.log(counts) - np.log(_factors(clusters).diagonal(0, 1, 2)).sum(axis=1))
 
 
 def _partition(
@@ -147,9 +149,9 @@ def _partition(
     """The best clusters and their score. A ring or a lattice gains only after several splits."""
     if len(points) < 2 * fewest:
         return score, [points]
-    splits = [(points[side], points[~side]) for side in _cuts(points, fewest)]
-    scored = [([_score(half) for half in halves], halves) for halves in splits]
-    scores, halves = max(scored, key=lambda entry: sum(entry[0]))
+    splits = _splits(points, fewest)
+    scored = _scores([half for halves in splits for half in halves]).reshape(-1, 2).tolist()
+    scores, halves = max(zip(scored, splits, strict=True), key=lambda entry: sum(entry[0]))
     patience = 2 if sum(scores) - SPLIT_COST > score else patience - 1
     if patience < 0:
         return score, [points]
@@ -158,24 +160,25 @@ def _partition(
     return (total, parts[0][1] + parts[1][1]) if total > score else (score, [points])
 
 
-def _cuts(points: Array, fewest: int) -> list[Array]:
+def _splits(points: Array, fewest: int) -> list[tuple[Array, Array]]:
     """Ways to divide points: across the longest axis, and at the clearest gap on any axis."""
     count = len(points)
     centred = points - points.mean(axis=0)
     along = np.hstack([centred, centred @ np.linalg.eigh(centred.T @ centred)[1]])
-    along /= np.linalg.norm(along, axis=0) + 1e-300
+    along /= np.sqrt(np.vecdot(along, along, axis=0)) + 1e-300
     ordered = np.sort(along, axis=0)
     sizes = np.arange(fewest, count - fewest + 1)[:, None]
     cuts, balance = slice(fewest - 1, count - fewest), sizes * (count - sizes)
     between = ordered.cumsum(axis=0)[cuts] ** 2 / balance  # Otsu's: suits two modes that touch
-    empty = np.diff(ordered, axis=0)[cuts] * balance  # suits many modes that do not
-    places = [np.unravel_index(merit.argmax(), merit.shape) for merit in (between, empty)]
-    choices = [(-1, count // 2), *((int(axis), fewest + int(row)) for row, axis in places)]
-    return [along[:, axis].argsort().argsort() < size for axis, size in choices]
+    empty = (ordered[1:] - ordered[:-1])[cuts] * balance  # suits many modes that do not
+    places = [divmod(int(merit.argmax()), merit.shape[1]) for merit in (between, empty)]
+    choices = [(-1, count // 2), *((axis, fewest + row) for row, axis in places)]
+    lines = ((points[along[:, axis].argsort()], size) for axis, size in dict.fromkeys(choices))
+    return [(line[:size], line[size:]) for line, size in lines]
 
 
 def _from_clusters(clusters: list[Array], probit: bool) -> Mixture:
     sizes = np.array([len(cluster) for cluster in clusters])
     means = np.array([cluster.mean(axis=0) for cluster in clusters])
-    factors = np.array([_factor(cluster) for cluster in clusters])
+    factors = _factors(clusters)
     return Mixture(sizes / sizes.sum(), means, factors, np.linalg.inv(factors), probit)
