@@ -30,6 +30,7 @@ from priorsmith.models.builtin import bernoulli, exponentials, gaussian
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.poisson import Poisson
+from priorsmith.posterior.fit import fit
 from priorsmith.priors.capacity import channel_capacity
 from priorsmith.questions import optimal_prior
 from priorsmith.selection.candidate import Candidate, Restriction
@@ -221,6 +222,37 @@ def factors(options: argparse.Namespace) -> Lines:
         )
 
 
+def puromycin(options: argparse.Namespace) -> Lines:
+    """R's `Puromycin`, with σ unknown. The exact factors are those of the true likelihood."""
+    yield "| Seed | Free | Exact log factor | Found | Seconds |"
+    if not options.puromycin.exists():
+        return
+    table = pd.read_csv(options.puromycin)
+    dose, treated = table["conc"].to_numpy(), (table["state"] == "treated").to_numpy()
+
+    def rate(theta: Array) -> Array:
+        speed, half, gain, shift = theta.T[:4, :, None]
+        return (speed + gain * treated) * dose / (half * np.exp(shift * treated) + dose)
+
+    priors = {"V": (50, 400), "K": stats.loguniform(0.005, 0.5), "gain": (-100, 100)}
+    priors |= {"shift": (-2, 2), "sigma": stats.loguniform(1, 100)}
+    model = Model(rate, priors, Gaussian("sigma"))
+    fixed = {"both": [], "gain": ["shift"], "shift": ["gain"], "neither": ["gain", "shift"]}
+    candidates = {k: Candidate("given", fix=dict.fromkeys(v, 0)) for k, v in fixed.items()}
+    exact = {
+        name: fit(Restriction(model.space, candidate.fix).restrict(model), table["rate"]).evidence
+        for name, candidate in candidates.items()
+    }
+    for seed in range(min(options.seeds, 3)):
+        start = time.process_time()
+        found = select_simulator(model.as_simulator(), candidates, table["rate"], seed=seed)
+        seconds = time.process_time() - start
+        for name in ("both", "shift", "neither"):
+            truth = exact[name].value - exact["gain"].value
+            factor = found.log_bayes_factor(name, "gain")
+            yield f"| {seed} | {name} | {truth:.2f} | {factor} | {seconds:.0f} |"
+
+
 def design(options: argparse.Namespace) -> Lines:
     models = {f"{t:g}": exponentials.build(2, (1, t)) for t in (1.2, 2, 3, 5, 10, 30)}
     exact = {name: optimal_prior(model).mutual_information for name, model in models.items()}
@@ -240,7 +272,7 @@ def design(options: argparse.Namespace) -> Lines:
         yield f"| {seed} | {len(agree)} | {sum(agree)} |"
 
 
-PARTS = {part.__name__: part for part in (priors, large, tables, nfkb, factors, design)}
+PARTS = {part.__name__: part for part in (priors, large, tables, nfkb, factors, puromycin, design)}
 
 
 def main() -> None:
@@ -253,6 +285,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--tables", type=int, default=20)
     parser.add_argument("--data", type=Path, default=Path("data/data_nfkb.csv"))
+    parser.add_argument("--puromycin", type=Path, default=Path("data/Puromycin.csv"))
     options, output = parser.parse_args(), Path(__file__).resolve().parent / "output"
     output.mkdir(exist_ok=True)
     for name in options.parts or PARTS:

@@ -35,6 +35,7 @@ def test_a_hidden_likelihood_gives_nearly_the_capacity(model):
     assert -0.05 < found.mutual_information - truth < 3 * found.standard_error
     assert found.upper_bound >= found.mutual_information
     assert found.summary()["upper_bound_is_estimate"]
+    assert found.converged and not found.warnings
 
 
 def test_information_in_the_noise_alone_is_found():

@@ -16,7 +16,7 @@ def test_unequal_groups_of_a_z_channel():
     inputs = rng.choice(["noisy", "clean"], 10_000, p=[0.8, 0.2])
     found = measured_prior(inputs, (inputs == "noisy") * rng.integers(2, size=10_000))
     low, high = found.interval
-    assert low < math.log(1.25) < high < low + 0.06
+    assert low < math.log(1.25) < high < low + 0.06 and found.converged
     assert found.mutual_information == pytest.approx(math.log(1.25), abs=0.025)
     weights = dict(zip(found.atoms.points[:, 0], found.atoms.weights, strict=True))
     assert weights["noisy"] == pytest.approx(0.4, abs=0.03)

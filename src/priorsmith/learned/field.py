@@ -33,6 +33,7 @@ class Entrant:
     restriction: Restriction
     points: WeightedPoints | None
     own: bool
+    observed: Array | None = None  # its NaN are missing data
 
     @property
     def space(self) -> Space:
@@ -43,6 +44,15 @@ class Entrant:
         prior = f"{count} point{'s' * (count > 1)}" if count else f"{self.prior} prior"
         parts = [self.simulator.function.name * self.own, self.restriction.describe(), prior]
         return "; ".join(filter(None, parts))
+
+    def simulate(self, theta: Array, seed: int) -> Array:
+        """At points (n, d) of the whole simulator, without the data that were not observed."""
+        with naming(self.name):
+            data = self.simulator.run(theta, seed)
+            if self.observed is None:
+                return data
+            checked_length(np.nan_to_num(self.observed), data.shape[1])
+            return data[:, ~np.isnan(self.observed)]
 
     def pilot(self, count: int, seed: int) -> tuple[Array, Chunk]:
         """Free parameters to learn the likelihood from, and their request.
@@ -59,7 +69,9 @@ class Entrant:
         return free, Chunk(self.restriction.expand(free), child_seed(seed, "pilot", self.name))
 
 
-def entrants(simulator: Simulator, candidates: Candidates, budget: int) -> list[Entrant]:
+def entrants(
+    simulator: Simulator, candidates: Candidates, budget: int, observed: Array | None = None
+) -> list[Entrant]:
     require_within(budget, MOST_SIMULATIONS, "simulations")
     require_within(budget * len(candidates), MOST_SCORES, "simulations × candidates")
     if budget < FEWEST_EACH * len(candidates):
@@ -76,7 +88,9 @@ def entrants(simulator: Simulator, candidates: Candidates, budget: int) -> list[
             points = restriction.points(candidate.points)
             if candidate.prior == "optimal" and points is None:
                 restriction.space.require_box("the optimal prior")
-        found.append(Entrant(name, candidate.prior, source, restriction, points, own is not None))
+        found.append(
+            Entrant(name, candidate.prior, source, restriction, points, own is not None, observed)
+        )
     return found
 
 
@@ -111,7 +125,7 @@ def require_same_data(data: Array, first: Array, observed: Array | None, budget:
     """Refuse an entrant's `data` (n, m) unless they match the `first`'s and the observation."""
     require_learnable(data.shape[1], budget)
     if observed is not None:
-        checked_length(observed, data.shape[1])
+        checked_length(np.nan_to_num(observed), data.shape[1])
     if data.shape[1] != first.shape[1]:
         raise InputError(
             f"it simulates {data.shape[1]} numbers, but the first candidate {first.shape[1]}"

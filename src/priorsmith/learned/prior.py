@@ -17,11 +17,11 @@ from priorsmith.learned.bound import atom_bound, without_luck
 from priorsmith.learned.proposals import first_request, refining, require_learnable, round_sizes
 from priorsmith.learned.solve import affordable, solve_surrogate
 from priorsmith.learned.surrogate import Surrogate, learn_surrogate
-from priorsmith.learned.tolerance import shortfall
+from priorsmith.learned.tolerance import default_tolerance, shortfall
 from priorsmith.models.simulator import Simulator, failed_rows
 from priorsmith.priors.reading.resolution import resolve
 from priorsmith.priors.result import OptimalPrior
-from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
+from priorsmith.settings.prior import PriorSettings
 
 _UNSOLVED = 0.5  # nats
 _MISFIT = 0.02  # nats, beyond three standard errors
@@ -39,7 +39,7 @@ def learn_prior(simulator: Simulator, settings: PriorSettings, seed: int) -> Opt
     bound = atom_bound(surrogate, atoms, drawn, fresh)
     bound = without_luck(bound, solved.mutual_information)
     upper = max(solved.upper_bound, bound.value + solved.gap)
-    tolerance = settings.tolerance or SAMPLED_TOLERANCE
+    tolerance = settings.tolerance or default_tolerance(bound.value)
     unmet = shortfall(tolerance, upper - bound.value, bound.error, budget, "simulations")
     failed += int(failed_rows(fresh).sum())
     warnings = (*unmet, *failures(failed, budget), *_doubts(solved, bound))

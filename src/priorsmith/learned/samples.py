@@ -19,10 +19,10 @@ from priorsmith.information.pooled_draws import log_mixture
 from priorsmith.learned.bound import guarded
 from priorsmith.learned.groups import Groups, grouped
 from priorsmith.learned.measured import MeasuredPrior
-from priorsmith.learned.tolerance import shortfall
+from priorsmith.learned.tolerance import default_tolerance, shortfall
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
 from priorsmith.ratio.folds import FOLDS, Fold, cross_count
-from priorsmith.settings.prior import SAMPLED_TOLERANCE, PriorSettings
+from priorsmith.settings.prior import PriorSettings
 
 RESAMPLES = 1000
 _RETRAINING = 1.1  # widens the resamples for the scatter of training, which they do not repeat
@@ -37,7 +37,7 @@ def measured_prior(
 ) -> MeasuredPrior:
     """From `inputs` (n,), numbers or names, and `responses` (n,) or (n, m), NaN where empty."""
     start = time.perf_counter()
-    tolerance = PriorSettings.read({"tolerance": tolerance}).tolerance or SAMPLED_TOLERANCE
+    tolerance = PriorSettings.read({"tolerance": tolerance}).tolerance
     groups = grouped(inputs, responses)
     counted, tally = cross_count(groups.responses, groups.labels, seed), _Tally(groups)
     for fold in counted or _classified(groups, seed):
@@ -47,6 +47,7 @@ def measured_prior(
     replicates = _bootstrap(tally, 1 if counted else _RETRAINING, generator(seed, "bootstrap"))
     low, high = np.quantile(replicates, [0.025, 0.975]).clip(0, np.log(len(groups.inputs))).tolist()
     error, high = float(replicates.std()), max(high, information)
+    tolerance = tolerance or default_tolerance(information)
     unmet = shortfall(tolerance, high - information, error, len(groups.labels), "rows")
     return MeasuredPrior(
         atoms=WeightedPoints(("input",), groups.inputs[:, None], tally.weights),

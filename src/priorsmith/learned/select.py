@@ -2,7 +2,7 @@
 
 A pilot learns one likelihood for all the candidates, which gives each its prior and a first guess
 of its evidence. Fresh simulations from those priors then measure the information, and train the
-classifier that has the last word on the Bayes factors.
+classifier that gives the Bayes factors, unless too few of them come near the observation.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorsmith.core.arrays import Array, finite_array
+from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.seeds import child_seed
@@ -25,17 +25,20 @@ from priorsmith.learned.field import (
     entrants,
     require_same_data,
 )
+from priorsmith.learned.focus import Focus, can_focus
 from priorsmith.learned.prior import failures, require_successes
 from priorsmith.learned.surrogate import Surrogate, learn_surrogate
-from priorsmith.learned.trials import Trial, run_trials
+from priorsmith.learned.trials import Trial, learnt_priors, run_trials
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator, failed_rows
+from priorsmith.nsnre.observed import checked_observation
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.automatic import with_automatic
 from priorsmith.selection.candidate import naming
 from priorsmith.selection.table import Row, Selection, empty_cells
 from priorsmith.settings.select import SelectSettings
 
+_FOCUS_SHARE = 0.7  # of what the pilot leaves
 _NEEDS_LIKELIHOOD = Estimate.missing("a simulator has no likelihood to maximise")
 
 
@@ -80,29 +83,38 @@ def select_simulator(
         raise InputError("`automatic: [optimal]` needs the simulator's prior, passed as `optimal=`")
     atoms = optimal.atoms if optimal else None
     listed, notes = with_automatic(simulator.space, candidates or {}, chosen.automatic, atoms)
-    field = entrants(simulator, listed, chosen.simulations)
-    observed = None if observation is None else finite_array(observation, "the observation").ravel()
-    surrogates, pilot = _pilot(field, observed, chosen.simulations, seed)
-    trials, absent = run_trials(surrogates, optimal, chosen.simulations - len(pilot), seed)
+    given = None if observation is None else checked_observation(observation).ravel()
+    observed = None if given is None else given[~np.isnan(given)]
+    field = entrants(simulator, listed, chosen.simulations, given)
+    joint = JointSpace(field)
+    surrogates, theta, data = _pilot(field, joint, observed, chosen.simulations, seed)
+    left, focused = chosen.simulations - len(data), {}
+    priors, absent = learnt_priors(surrogates, optimal, left, seed)
+    if observed is not None and len(priors) > 1 and can_focus(data):
+        focus = Focus(joint, priors, theta, data, observed, seed)
+        if focus.is_needed(left // len(priors)):
+            focused, spent = focus.log_factors(int(_FOCUS_SHARE * left))
+            left, data = left - len(spent), np.vstack([data, spent])
+    trials = run_trials(surrogates, priors, left, seed)
     information = absent | {trial.entrant.name: trial.information() for trial in trials}
     evidence, calibration, doubts = _evidence(trials, observed, seed)
-    evidence = {} if observed is None else absent | evidence
+    evidence = {} if observed is None else absent | evidence | focused
     rows = tuple(_row(e, information[e.name], evidence.get(e.name)) for e in field)
-    data = np.vstack([pilot, *(trial.data for trial in trials)])
+    data = np.vstack([data, *(trial.data for trial in trials)])
     failed = int(failed_rows(data).sum())
-    notes += (*doubts, *_learnt_priors(trials), *failures(failed, len(data)), *empty_cells(rows))
-    return SimulatedSelection(rows, observed, None, notes, len(data), failed, calibration)
+    notes += (*doubts, *_jeffreys_notes(trials), *failures(failed, len(data)), *empty_cells(rows))
+    return SimulatedSelection(rows, given, None, notes, len(data), failed, calibration)
 
 
 def _pilot(
-    field: list[Entrant], observed: Array | None, budget: int, seed: int
-) -> tuple[dict[Entrant, Surrogate], Array]:
-    """Each entrant's part of the one learnt likelihood, and the data that it was learnt from."""
-    joint, theta, data = JointSpace(field), [], []
+    field: list[Entrant], joint: JointSpace, observed: Array | None, budget: int, seed: int
+) -> tuple[dict[Entrant, Surrogate], Array, Array]:
+    """Each entrant's part of the one learnt likelihood, and the simulations that it came from."""
+    theta, data = [], []
     for entrant in field:
         free, request = entrant.pilot(int(PILOT_SHARE * budget / len(field)), seed)
+        data.append(entrant.simulate(request.theta, request.seed))
         with naming(entrant.name):
-            data.append(entrant.simulator.run(request.theta, request.seed))
             require_same_data(data[-1], data[0], observed, budget)
         theta.append(joint.lift(entrant, free))
     require_successes(field[0].simulator, np.vstack(data))
@@ -116,7 +128,7 @@ def _pilot(
 
         return replace(whole, model=Model(restricted, entrant.space, whole.model.noise))
 
-    return {entrant: part(entrant) for entrant in field}, np.vstack(data)
+    return {entrant: part(entrant) for entrant in field}, np.vstack(theta), np.vstack(data)
 
 
 def _evidence(
@@ -142,7 +154,7 @@ def _row(entrant: Entrant, information: Estimate, evidence: Estimate | None) -> 
     return Row(entrant.name, entrant.describe(), entrant.space.dimension * continuous, scores)
 
 
-def _learnt_priors(trials: list[Trial]) -> list[str]:
+def _jeffreys_notes(trials: list[Trial]) -> list[str]:
     entrants = [trial.entrant for trial in trials]
     names = [f"'{e.name}'" for e in entrants if e.prior == "jeffreys" and e.points is None]
     message = (

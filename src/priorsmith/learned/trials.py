@@ -18,11 +18,11 @@ from priorsmith.learned.surrogate import Surrogate
 from priorsmith.models.model import Model
 from priorsmith.priors.continuous.jeffreys import NoJeffreysPriorError
 from priorsmith.priors.result import OptimalPrior
-from priorsmith.selection.candidate import naming
 from priorsmith.settings.prior import PriorSettings
 
 _DRAWS = 2**15  # from a prior, for the observation's guessed evidence
 _PAIRS = 120_000_000  # of a simulation and a prior draw, in one candidate's guessed evidence
+Priors = dict[Entrant, WeightedPoints | None]  # None stands for the given prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +50,10 @@ class Trial:
         return np.append(log_marginal(summaries[:-1], few), log_marginal(summaries[-1:], draws))
 
 
-def run_trials(
+def learnt_priors(
     surrogates: dict[Entrant, Surrogate], optimal: OptimalPrior | None, budget: int, seed: int
-) -> tuple[list[Trial], dict[str, Estimate]]:
-    """Share `budget` among the entrants that have a prior. The others get the reason why not."""
+) -> tuple[Priors, dict[str, Estimate]]:
+    """Of the entrants that have a prior. The others get the reason why not."""
     priors, absent = {}, {}
     for entrant, surrogate in surrogates.items():
         try:
@@ -62,15 +62,21 @@ def run_trials(
             )
         except NoJeffreysPriorError as error:
             absent[entrant.name] = Estimate.missing(f"{error}; try `prior: given`")
+    return priors, absent
+
+
+def run_trials(
+    surrogates: dict[Entrant, Surrogate], priors: Priors, budget: int, seed: int
+) -> list[Trial]:
+    """Share `budget` among the `priors`."""
     trials = []
     for entrant, atoms in priors.items():
         count, rng = budget // len(priors), generator(seed, "trial", entrant.name)
         free = entrant.space.sample(count, rng) if atoms is None else atoms.resample(count, rng)
-        with naming(entrant.name):
-            theta = entrant.restriction.expand(free)
-            data = entrant.simulator.run(theta, child_seed(seed, "trial", entrant.name))
+        theta = entrant.restriction.expand(free)
+        data = entrant.simulate(theta, child_seed(seed, "trial", entrant.name))
         trials.append(Trial(entrant, surrogates[entrant], atoms, free, data))
-    return trials, absent
+    return trials
 
 
 def _prior(

@@ -117,14 +117,20 @@ def nested_sample(
 
 
 def sample_above(
-    log_likelihood: LogLikelihood, run: NestedRun, threshold: float, count: int, *, seed: int = 0
+    log_likelihood: LogLikelihood,
+    run: NestedRun,
+    threshold: float,
+    count: int,
+    *,
+    seed: int = 0,
+    memory: float = MEMORY,
 ) -> tuple[Array, Array]:
     """`count` points (count, d) uniform where log L > `threshold`, and their log-likelihoods."""
     contour = birth_contour(threshold)
     alive = (run.birth_contours <= contour) & (run.log_likelihoods > contour)
     if not alive.any():
         raise InputError(f"the run found no point with a log-likelihood above {threshold:g}")
-    walker = Walker(CountedLikelihood(log_likelihood), generator(seed, "above"))
+    walker = Walker(CountedLikelihood(log_likelihood), generator(seed, "above"), memory)
     return walker.draw(run.points[alive], run.log_likelihoods[alive], contour, count)
 
 

@@ -94,10 +94,14 @@ class Walker:
         return mixture
 
     def _sweep(self, chains: "Chains") -> None:
-        """Jumps while they are often accepted, and mostly steps when they are not."""
-        if self._jump_acceptance > 0.03:
+        """Jumps while they are often accepted, and mostly steps when they are not.
+
+        In a thin, curved contour steps are so short that even rare jumps go further.
+        """
+        often = self._jump_acceptance > 0.03
+        if often or self._jump_acceptance > max(self._step_size**2, 0.002):
             needed = np.log(chains.memory.mean() / self._wanted_memory) / self._jump_acceptance
-            jumps, steps = int(np.clip(np.ceil(needed), 1, 8)), 1
+            jumps, steps = int(np.clip(np.ceil(needed), 1, 8 if often else 64)), 1
         else:
             jumps, steps = 1, 6
         self._jump_acceptance = chains.jump(jumps, self.rng)

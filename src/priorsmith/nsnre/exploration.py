@@ -8,7 +8,9 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.nested.importance import refine
+from priorsmith.nested.integrate import HASTY_MEMORY
 from priorsmith.nested.sampler import Start, nested_sample, sample_above
+from priorsmith.nested.walk import MEMORY
 from priorsmith.nsnre.checks import verdicts
 from priorsmith.nsnre.cuts import median_cut, safe_cut, widened
 from priorsmith.nsnre.estimator import Reader
@@ -30,6 +32,7 @@ from priorsmith.ratio.trained import TrainedRatio
 MAX_WIDENINGS = 3
 FOCUS = (1e-3, 0.1)  # a third of a round is drawn within each contour that leaves out this mass
 LEAST_SAMPLES = 2000
+REMAINDER = 0.1  # of the posterior, left to the last live points; importance sampling follows
 WIDENING_POWER = 0.15  # of r, for the draws around each separate observation
 MOST_FOLLOWED = 100
 MOST_UNTRAINED = 0.01  # of the posterior, beyond the region whose simulations trained it
@@ -119,7 +122,7 @@ class Exploration:
             self.live_points = int(
                 self.live_points * max(1.5 * least / self.run.effective_sample_size, 1)
             )
-            self._explore(self.region.cuts)
+            self._explore(self.region.cuts, MEMORY)
             posterior, warnings = self.run.posterior(space), self.run.warnings
         warnings = (*self.marginal.warnings, *warnings, *pressed_bounds(posterior, space))
         return replace(
@@ -139,7 +142,8 @@ class Exploration:
             theta[rows] = space.from_unit(rng.choice(found.unit, len(rows), p=found.weights))
         return rng.permutation(theta)
 
-    def _explore(self, cuts: tuple[Cut, ...]) -> None:
+    def _explore(self, cuts: tuple[Cut, ...], memory: float = HASTY_MEMORY) -> None:
+        """Short chains do for a cut, and for a start from which importance sampling goes on."""
         self.region = Region(self.problem, self.group, cuts)
         self.restricted = self.region.restrict(self.log_ratio)
         small = self.start is not None and self.start.log_volume < SMALL_LOG_VOLUME
@@ -150,6 +154,8 @@ class Exploration:
                 seed=self.seed,
                 live_points=self.live_points,
                 start=start,
+                remainder=REMAINDER,
+                memory=memory,
             )
             if self.run.log_likelihoods[-1] > -STAIR:
                 break
@@ -158,15 +164,18 @@ class Exploration:
         self.weights = self.run.weights[kept]
 
     def _above(self, threshold: float, count: int, label: str | int) -> Array:
+        seed = child_seed(self.seed, label)
         return sample_above(
-            self.restricted, self.run, threshold, count, seed=child_seed(self.seed, label)
+            self.restricted, self.run, threshold, count, seed=seed, memory=HASTY_MEMORY
         )[0]
 
     def _divergence(self, other: TrainedRatio) -> float:
         """From the posterior of an `other` estimator, on common samples so that noise cancels."""
         inside = self.run.log_likelihoods > -STAIR
-        values = log_ratio_of(self.problem, other)(self.group.from_unit(self.run.points[inside]))
-        return divergence(self.run.log_volumes[inside], self.run.log_likelihoods[inside], values)
+        points = self.group.from_unit(self.run.points[inside])
+        values = log_ratio_of(self.problem, other)(points)
+        own = self.run.log_likelihoods[inside]
+        return divergence(self.run.log_volumes[inside], own, values, points)
 
     def _judged(self, fit: Fit, trained_in: Region) -> Marginal:
         estimator, rows = RatioEstimator(fit.ratio, self.problem.network), self.problem.target

@@ -9,6 +9,7 @@ from priorsmith.nsnre.exploration import Exploration
 from priorsmith.nsnre.groups import with_groups
 from priorsmith.nsnre.problem import Problem, request, round_size
 from priorsmith.nsnre.records import Network, Round
+from priorsmith.nsnre.verdict import pressed_bounds
 from priorsmith.ratio.layers import repeatable
 
 FEW_SIMULATIONS = 100
@@ -37,7 +38,10 @@ def sample(problem: Problem, previous: Round | None, network: Network) -> Round:
         )
         # Two quiet rounds in a row, since one may be luck.
         converged = quiet and previous is not None and previous.quiet
-        converged &= not any(marginal.widened or marginal.warnings for marginal in marginals)
+        converged = converged and not any(
+            m.widened or m.warnings or pressed_bounds(m.posterior, group.space)
+            for m, group in zip(marginals, problem.groups, strict=True)
+        )
         stop = "converged" if converged else None if size else "budget"
         theta = problem.space.sample(0 if stop else size, generator(seed, "nuisances"))
         if stop:

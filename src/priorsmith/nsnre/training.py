@@ -116,22 +116,24 @@ def _pool(
         inside = np.ones(len(theta), dtype=bool)
         for region in regions:
             inside &= region.contains(theta)
-        if (
-            problem.joint
-            and marginals
-            and marginals[0].fit
-            and "waves" in marginals[0].fit.ratio.parts
-        ):
-            inside |= _spanned(problem.space.from_unit(marginals[0].next_start.points), theta)
+        if problem.joint and marginals:
+            inside |= _surroundings(problem, marginals[0], theta)
         rows = np.flatnonzero(inside)[:room]
         kept.append((theta[rows], data[rows]))
         room -= len(rows)
     return np.vstack([theta for theta, _ in kept]), np.vstack([data for _, data in kept])
 
 
-def _spanned(points: Array, theta: Array) -> Array:
-    """Evenly spaced modes alias a wave, unless simulations between them train it too."""
-    return ((theta >= points.min(axis=0)) & (theta <= points.max(axis=0))).all(axis=1)
+def _surroundings(problem: Problem, last: Marginal, theta: Array) -> Array:
+    """(n,) simulations beyond the region that some likelihoods need.
+
+    Between hard edges the mean moves too little to be learnt. Evenly spaced modes alias a wave,
+    unless simulations between them train it too.
+    """
+    if last.fit and last.next_start and "waves" in last.fit.ratio.parts:
+        points = problem.space.from_unit(last.next_start.points)
+        return ((theta >= points.min(axis=0)) & (theta <= points.max(axis=0))).all(axis=1)
+    return np.full(len(theta), bool(last.fit and last.fit.ratio.family == "edges"))
 
 
 class _Training:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
@@ -19,15 +19,24 @@ PRESSED_SHARE, CRUSHED_SHARE = 0.03, 0.001  # of a parameter's prior, from the b
 EXPONENTIAL = 0.07  # a normal's tail beyond three deviations has a spread this near to its mean
 
 
-def divergence(log_masses: Array, first: Array, second: Array) -> float:
+def divergence(
+    log_masses: Array, first: Array, second: Array, points: Array | None = None
+) -> float:
     """Between two posteriors whose log-ratios are given at points of these prior masses.
 
     It is four times Bhattacharyya's distance. That equals the KL divergence where either is small,
-    but is not ruled by a sliver that one posterior excludes.
+    but is not ruled by a sliver that one posterior excludes. Given the `points` (n, d), it is at
+    least what their means and widths alone would give, as those feel the tails more.
     """
     overlap = logsumexp(log_masses + (first + second) / 2)
     own = logsumexp(log_masses + first) + logsumexp(log_masses + second)
-    return max(float(2 * own - 4 * overlap), 0.0)
+    moments = 0.0
+    if points is not None:
+        a, b = (WeightedPoints((), points, softmax(log_masses + v)) for v in (first, second))
+        spreads = np.array([a.standard_deviation(), b.standard_deviation()]) + 1e-150
+        shifts = (a.mean() - b.mean()) / spreads.max(axis=0)
+        moments = float((shifts**2 / 2 + np.log(spreads[0] / spreads[1]).clip(-3, 3) ** 2).sum())
+    return max(float(2 * own - 4 * overlap), moments)
 
 
 def instability(checks: Checks, change: float | None, disagreement: float | None) -> list[str]:

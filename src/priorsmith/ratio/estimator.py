@@ -102,10 +102,10 @@ class RatioEstimator(nn.Module):
         return self.sharpness * base
 
     @torch.no_grad()
-    def log_density(self, data: Array, parameters: Array) -> Array:
+    def log_density(self, data: Array, parameters: Array, summaries: Array | None = None) -> Array:
         """(n,) the uncorrected log p(x | θ) of each pair, up to a constant."""
         prediction = self.likelihood.predict(self.inputs(parameters))
-        return as_array(self._log_likelihood(self.encode(data), prediction))
+        return as_array(self._log_likelihood(self.encode(data, summaries), prediction))
 
     @torch.no_grad()
     def residuals(self, data: Array, parameters: Array) -> Array:
@@ -146,9 +146,11 @@ class RatioEstimator(nn.Module):
                 table[row] = self.correction(encoded[row : row + 1], inputs, prediction[0], base)
         return as_array(self.sharpness * table)
 
-    def contrasts(self, data: Array, parameters: Array, rivals: Array) -> Array:
+    def contrasts(
+        self, data: Array, parameters: Array, rivals: Array, summaries: Array | None = None
+    ) -> Array:
         """(n, 1 + R): log r of n data with their own `parameters`, and then with R `rivals`."""
-        summaries = self._summarise(data)
+        summaries = self._summarise(data) if summaries is None else summaries
         own = self.for_data(data, summaries)(parameters)
         return np.nan_to_num(np.column_stack([own, self.table(data, rivals, summaries)]), nan=-1e9)
 
@@ -211,7 +213,7 @@ class RatioEstimator(nn.Module):
             believed = (squares < self.farthest) & (value > HOPELESS)
             return value.where(believed, HOPELESS - squares / 2)
 
-        @torch.no_grad()
+        @torch.inference_mode()
         def log_ratio(parameters: Array) -> Array:
             values = []
             for inputs in self.inputs(parameters).split(block):

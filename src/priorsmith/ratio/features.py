@@ -9,6 +9,7 @@ from itertools import combinations
 
 import numpy as np
 from scipy import fft
+from scipy.signal import lfilter
 
 from priorsmith.core.arrays import Array
 
@@ -18,6 +19,7 @@ MOST_VALUES = 400  # longer data are averaged over neighbours
 MOST_MULTIPLIED = 16
 LAGS = 10
 BANDS = 16
+SPANS = (1, 2, 4, 8, 16)
 MOST_APART = 4  # more series than this are taken as repeats, and their features averaged
 
 
@@ -111,10 +113,12 @@ def series_bank(view: Array, constants: Constants) -> Groups:
     values = constants.standard("values", view, (0, 2))
     sizes = np.abs(values)
     forms = {"": values, "size's ": np.sqrt(sizes), "log size's ": np.log(sizes + 0.05)}
+    many = view.shape[1] > MOST_APART
     for prefix, form in forms.items():
         for name, features in _of_series(form, peak=not prefix):
-            many = view.shape[1] > MOST_APART
             yield prefix + name, features.mean(axis=1) if many else _flat(features)
+    features = _running_sizes(sizes.astype(np.float32))
+    yield "running sizes", features.mean(axis=1) if many else _flat(features)
     if 1 < view.shape[1] <= 2 * MOST_APART:
         scores = values - values.mean(axis=2, keepdims=True)
         scores /= scores.std(axis=2, keepdims=True) + TINY
@@ -144,6 +148,19 @@ def _of_series(values: Array, peak: bool) -> Groups:
         size = np.abs(wave) + TINY
         parts = [top, np.log(top), np.log(size), wave.real / size, wave.imag / size]
         yield "peak", np.concatenate(parts, axis=2)
+
+
+def _running_sizes(sizes: Array) -> Array:
+    """How well the sizes before it foretell each datum's, over several spans."""
+    usual = np.sqrt(sizes).mean(axis=2, keepdims=True) ** 2 + np.float32(1e-4)
+    scaled, parts = sizes / usual, [np.log(usual[..., 0])]
+    for span in SPANS:
+        kept = np.exp(-1 / span)
+        past = lfilter(*np.float32([[0, 1 - kept], [1, -kept]]), scaled - 1) + 1
+        log_scales = np.log(past + np.float32(0.3 / span))
+        surprises = np.log(1 + (scaled * np.exp(-log_scales)) ** 2 / 6)
+        parts += [surprises.mean(axis=2), log_scales.mean(axis=2), log_scales.std(axis=2)]
+    return np.stack(parts, axis=2)
 
 
 def _autoregression(correlations: Array) -> Array:
@@ -195,6 +212,3 @@ def _binned(values: Array, edges: Array) -> Array:
 
 def _flat(*parts: Array) -> Array:
     return np.hstack([part.reshape(len(part), -1) for part in parts])
-
-
-BANKS = {"vector": vector_bank, "set": set_bank, "series": series_bank, "field": field_bank}

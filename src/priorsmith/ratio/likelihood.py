@@ -21,7 +21,7 @@ from priorsmith.ratio.whitening import Whitener, independent_columns
 TRIAL_STEPS = 120  # each family has this many, and the best goes on
 FAR_BEHIND = 2.0  # nats
 LONG = 24  # data
-LEAST_PATTERN = 0.02  # of the noise's variance
+LEAST_PATTERN = 0.05  # of the noise's variance
 
 
 class Likelihood(nn.Module):
@@ -65,6 +65,7 @@ class LikelihoodFit:
     scores: dict[str, float]
     histories: dict[str, Array]
     plain: bool  # whether no test finds more in the residuals than one fixed Gaussian
+    coupled: bool  # whether the correlations between the data change with the parameters
     featureless: bool  # whether the data are long, and the parameters move them all alike or not
 
 
@@ -72,7 +73,7 @@ def fit_likelihood(
     inputs: Array,
     data: Array,
     training: int,
-    family: str,
+    family: str | tuple[str, ...],
     rng: np.random.Generator,
     device: torch.device,
     earlier: Mapping[str, float] | None = None,
@@ -93,10 +94,11 @@ def fit_likelihood(
     spread = spread + RESOLUTION * np.abs(data).max(axis=0) * rng.standard_normal(data.shape)
     mean, history = fit_mean(inputs, spread, training, rng, device, curved)
     counts = bool(whole.all() and data.min() >= 0)
-    names = _candidates(family, len(columns), counts)
+    names = _candidates(family, len(columns), counts) if isinstance(family, str) else [*family]
     if family == "auto":
         names = _promising(names, mean.residuals, inputs[:, : inputs.shape[1] // 2])
     plain = family == "auto" and set(names) <= {"gaussian", "counts"}
+    coupled = "series" in names
     featureless = family == "auto" and not plain and _is_featureless(spread, mean)
     if featureless:  # summaries will do better than any noise about such a mean
         names = ["gaussian"]
@@ -116,7 +118,7 @@ def fit_likelihood(
     histories |= {"noise": chosen.trainer.history} if chosen.trainer else {}
     scores = {name: -float(trial.losses.mean()) for name, trial in trials.items()}
     return LikelihoodFit(
-        chosen.likelihood, chosen.frame, name, scores, histories, plain, featureless
+        chosen.likelihood, chosen.frame, name, scores, histories, plain, coupled, featureless
     )
 
 
@@ -126,7 +128,7 @@ def _is_featureless(data: Array, mean: MeanFit) -> bool:
     pattern = data[:1000] - noise
     pattern -= pattern.mean(axis=0)
     pattern -= pattern.mean(axis=1, keepdims=True)
-    typical = [np.median(part**2, axis=0) for part in (pattern, noise)]
+    typical = [np.quantile(part**2, 0.9, axis=0) for part in (pattern, noise)]
     return data.shape[1] > LONG and bool((typical[0] < LEAST_PATTERN * typical[1]).all())
 
 

@@ -54,15 +54,17 @@ def fit_mean(
     training: int,
     rng: np.random.Generator,
     device: torch.device,
-    trained: bool = True,
+    curved: bool = True,
 ) -> tuple[MeanFit, Array]:
     """Fit the first `training` rows, and keep a network only if the other rows gain by it.
 
     `inputs` (n, 2d) come from a `ParameterFrame`. Also returns the network's training history.
-    Unless `trained`, the network keeps its random features.
+    Unless `curved`, the mean is straight.
     """
     held_out = slice(training, None)
     straight = _solve(None, inputs, data, training, inputs.shape[1])
+    if not curved:
+        return straight, np.empty((0, 3))
     network = Perceptron(inputs.shape[1], 1).to(device)
     tensor = single(inputs, device)
 
@@ -75,8 +77,6 @@ def fit_mean(
     # Untrained features are smooth and have seen no noise, which suits a slight curvature best.
     latest, hidden = refit()
     best = min(straight, latest, key=lambda fit: fit.losses(held_out).mean())
-    if not trained:
-        return best, np.empty((0, 3))
     histories = []
     for number in range(PASSES):
         whitener = latest.whitener if number else straight.whitener

@@ -14,6 +14,7 @@ MOST_FEATURES = 700
 @dataclass(frozen=True, eq=False)
 class Ridge:
     chosen: list[int]  # the groups, the most useful first
+    gains: list[float]  # what each added, in nats
     slopes: Array  # (f + 1, t) of their features side by side, and then of a constant
     left_out: Array  # (n, t) each row's prediction by a fit to the others
 
@@ -41,19 +42,21 @@ def fit_ridge(groups: list[Array], targets: Array, scored: int) -> Ridge:
     # A group's gain seldom grows as others join, so only the most promising is scored again.
     hopes = {group: solve([group])[0] for group in range(len(groups))}
     chosen = [max(hopes, key=hopes.__getitem__)]
-    reached, fresh = hopes.pop(chosen[0]), set()
+    gains, fresh = [hopes.pop(chosen[0])], set()
     hopes = {group: hope + 2 * LEAST_GAIN for group, hope in hopes.items()}
     while hopes and hopes[best := max(hopes, key=hopes.__getitem__)] > LEAST_GAIN:
         if best in fresh:
-            reached += hopes.pop(best)
+            gains.append(hopes.pop(best))
             chosen, fresh = [*chosen, best], set()
         elif sum(len(columns[group]) for group in [*chosen, best]) > MOST_FEATURES:
             del hopes[best]
         else:
-            hopes[best] = solve([*chosen, best])[0] - reached
+            hopes[best] = solve([*chosen, best])[0] - sum(gains)
             fresh.add(best)
     _, used, axes, inverses = solve(chosen)
     slopes = axes @ (inverses * (axes.T @ cross[used]))
     leverage = ((features[:, used] @ axes) ** 2 @ inverses + 1 / count).clip(max=0.99)
     left_out = targets - (targets - features[:, used] @ slopes) / (1 - leverage)
-    return Ridge(chosen, np.vstack([slopes, level - centre[used] @ slopes]), left_out + level)
+    return Ridge(
+        chosen, gains, np.vstack([slopes, level - centre[used] @ slopes]), left_out + level
+    )

@@ -16,19 +16,22 @@ from priorsmith.core.arrays import Array
 from priorsmith.ratio.descent import MAX_STEPS, clearly_better
 from priorsmith.ratio.estimator import RatioEstimator
 from priorsmith.ratio.families import FAMILIES, Covariance, Experts
+from priorsmith.ratio.latents import has_room_for_latents
 from priorsmith.ratio.likelihood import fit_likelihood
 from priorsmith.ratio.summaries import Regression, Summariser
 from priorsmith.ratio.trained import ParameterFrame, Summaries, TrainedRatio
-from priorsmith.ratio.views import views_of
+from priorsmith.ratio.views import View, views_of
 
 REFERENCE_POINTS = 256  # four times as many where a table of densities is cheap
 SCORED, RIVALS = 600, 384
 FEWEST_TO_CHOOSE = 300  # simulations
 WORTH_TRYING = 0.02  # nats that the ridge adds to the best route so far
+USEFUL_VIEW = 0.05  # nats; the features of one that added less are not computed again
 FAR_BEHIND = 0.3  # nats; such a route is not fitted again
 SATURATED = 1.0  # nats of loss, below which too few rivals are left to compare by
 DECADES = 2.0
 HASTY_STEPS = 300  # of each network, in a round that need only say where to look next
+_FOR_ROWS = ("gaussian", "covariance", "experts")
 MOST_ROWS, MOST_ROW_PAIRS = 32, 40_000
 FARTHEST = 100.0  # times the largest squared residual of any simulation
 MARGINAL_DEPTH = 100.0  # log p(x) is floored this far below a typical true pair's log p(x | θ)
@@ -52,6 +55,20 @@ class Sample:
     def steps(self) -> int:
         return MAX_STEPS if self.thorough else HASTY_STEPS
 
+    def regression(self, latents: bool = False) -> Regression:
+        """On the views that served the last estimator, or else on all.
+
+        With `latents`, the rows of a set may each have hidden variables.
+        """
+        views = self.last.summaries.useful_views(USEFUL_VIEW) if self.last else []
+        if not views:
+            scores = (self.parameters - self.parameters.mean(0)) / (self.parameters.std(0) + 1e-300)
+            views = [View("vector", np.arange(self.data.shape[1]))]
+            views += views_of(self.blocks, scores, self.data)
+            sets = [view for view in views if latents and has_room_for_latents(view)]
+            views += [View("latents", view.columns) for view in sets[:1]]
+        return Regression(self.parameters, self.data, self.training, views, self.rng, self.steps)
+
     @property
     def scored(self) -> slice:
         return slice(self.training, self.training + SCORED)
@@ -74,13 +91,15 @@ class Route:
             inputs, training = inputs.repeat(rows.shape[1], axis=0), training * rows.shape[1]
             rows = rows.reshape(-1, rows.shape[2])
         last = sample.last
+        noise = _FOR_ROWS if self.name == "rows" and sample.noise == "auto" else sample.noise
         earlier = last.scores if last and last.summaries.route == self.name else None
         fit = fit_likelihood(
-            *(inputs, rows, training, sample.noise, sample.rng, sample.device, earlier),
+            *(inputs, rows, training, noise, sample.rng, sample.device, earlier),
             steps=sample.steps,
             curved=self.name != "learnt",
         )
-        self.plain, self.featureless, likelihood = fit.plain, fit.featureless, fit.likelihood
+        self.plain, self.coupled, self.featureless = fit.plain, fit.coupled, fit.featureless
+        likelihood = fit.likelihood
         cheap = fit.family == "gaussian" or self.values[0].size <= 2
         parts = {"curvature": likelihood.curvature, "waves": len(likelihood.frequencies)}
         trained = TrainedRatio(
@@ -102,7 +121,9 @@ class Route:
                 len(centres), -1, len(centres.T)
             )
             estimator.farthest.fill_(FARTHEST * (encoded - centres[:, None]).square().sum(2).max())
-        typical = estimator.log_density(sample.data[:300], sample.parameters[:300])
+        typical = estimator.log_density(
+            sample.data[:300], sample.parameters[:300], self.values[:300]
+        )
         estimator.lowest_marginal.fill_(np.median(typical) - MARGINAL_DEPTH)
         self.temper()
 
@@ -111,7 +132,7 @@ class Route:
         self.estimator.sharpness.fill_(1.0)
         data, parameters, scored = self.sample.data, self.sample.parameters, self.sample.scored
         table = self.estimator.contrasts(
-            data[scored], parameters[scored], parameters[self.sample.rivals]
+            data[scored], parameters[scored], parameters[self.sample.rivals], self.values[scored]
         )
         powers = 0.93 ** np.arange(24)
         losses = np.array([_losses(table)])
@@ -144,23 +165,20 @@ def best_route(sample: Sample) -> tuple[Route, dict[str, float]]:
     )
     regression = None
     if last is not None and last.summaries.route == "learnt":
-        regression = Regression(sample.parameters, sample.data, sample.training, sample.blocks)
+        regression = sample.regression()
     routes: list[Route] = []
-    featureless = False
     for summaries in _simple_routes(sample, last):
         name = summaries.route
         retry = name == "values" and thorough and regression is not None and regression.uses_values
-        if featureless and name == "logarithms":
+        if name == "logarithms" and routes and routes[0].featureless:
             continue
         if not last or not last.routes or behind.get(name, np.inf) < FAR_BEHIND or retry:
             routes.append(Route(sample, summaries))
-            if routes[-1].featureless and name == "values":
-                featureless = True
             if routes[-1].plain and name != "columns" and regression is None:
                 break
     best = _best(routes) if routes else None
-    if best is not None and regression is None and not best.plain:
-        regression = Regression(sample.parameters, sample.data, sample.training, sample.blocks)
+    if best is not None and regression is None and not best.plain and (thorough or not last):
+        regression = sample.regression(routes[0].coupled)
         unclear = best.featureless or (thorough and best.losses.mean() < SATURATED)
         regression = regression if unclear or _added(regression, best) > WORTH_TRYING else None
     if regression is not None:
@@ -174,8 +192,7 @@ def same_route(sample: Sample, summaries: Summaries) -> Route:
     assert sample.last is not None
     if summaries.route != "learnt":
         return Route(replace(sample, noise=sample.last.family), summaries)
-    regression = Regression(sample.parameters, sample.data, sample.training, sample.blocks)
-    return _learnt(sample, regression, summaries.patches is not None)
+    return _learnt(sample, sample.regression(), summaries.patches is not None)
 
 
 def _best(routes: list[Route]) -> Route:
@@ -217,9 +234,7 @@ def _simple_routes(sample: Sample, last: TrainedRatio | None) -> Iterator[Summar
         if np.log10(high / low).max() > DECADES or (last and "logarithms" in last.routes):
             yield Summaries("logarithms", offsets=offsets)
     if last is not None:
-        if last.summaries.frames is not None:
-            yield _aligned_rows(last.summaries.columns, data)
-        elif last.summaries.columns is not None:
+        if last.summaries.columns is not None:
             yield last.summaries
         return
     if data.shape[1] > Covariance.most_outputs:
@@ -233,19 +248,6 @@ def _simple_routes(sample: Sample, last: TrainedRatio | None) -> Iterator[Summar
         if few and _are_alike(sample.parameters, view(data[:2000])):
             yield Summaries("rows", columns=view.columns.T)
             return
-        if few and width > 1:
-            yield _aligned_rows(view.columns.T, data)
-            return
-
-
-def _aligned_rows(columns: Array, data: Array) -> Summaries:
-    """Subjects with their own doses or times are nearly alike once each row is whitened."""
-    frames = []
-    for row in columns:
-        sizes, axes = np.linalg.eigh(np.cov(data[:, row].T))
-        matrix = axes / np.sqrt(sizes.clip(min=1e-12 * sizes[-1] + 1e-300)) @ axes.T
-        frames.append(np.vstack([matrix, -data[:, row].mean(axis=0) @ matrix]))
-    return Summaries("rows", columns=columns, frames=np.array(frames))
 
 
 def _scores(values: Array) -> Array:

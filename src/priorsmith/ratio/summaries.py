@@ -9,13 +9,28 @@ from torch import Tensor, nn
 
 from priorsmith.core.arrays import Array
 from priorsmith.ratio.descent import Training, clearly_better
-from priorsmith.ratio.features import BANKS, Constants, tame
+from priorsmith.ratio.features import (
+    Constants,
+    field_bank,
+    series_bank,
+    set_bank,
+    tame,
+    vector_bank,
+)
+from priorsmith.ratio.latents import fit_latents, latent_bank
 from priorsmith.ratio.layers import Perceptron, as_array, load_weights, single, weights_of
 from priorsmith.ratio.ridge import fit_ridge
 from priorsmith.ratio.trained import Summaries
-from priorsmith.ratio.views import View, views_of
+from priorsmith.ratio.views import View
 
-BLOCK = 2**21  # numbers at a time
+BANKS = {
+    "vector": vector_bank,
+    "set": set_bank,
+    "latents": latent_bank,
+    "series": series_bank,
+    "field": field_bank,
+}
+BLOCK = 2**20  # numbers at a time
 MOST_CROSSED = 5  # with more parameters, their products are not predicted
 MOST_PATCHES = 64
 MOST_ROWS = 256
@@ -27,15 +42,25 @@ class Regression:
     """The ridge stage, fitted to the first `training` rows. It is quick, so it also screens.
 
     `targets` (n, t) are the parameters, or the size of one whose sign the data do not tell.
-    `predictions` (n, t) have never seen their own row.
+    `predictions` (n, t) have never seen their own row. A view of latents trains for `steps`.
     """
 
     def __init__(
-        self, parameters: Array, data: Array, training: int, blocks: Sequence[Array]
+        self,
+        parameters: Array,
+        data: Array,
+        training: int,
+        views: Sequence[View],
+        rng: np.random.Generator,
+        steps: int,
     ) -> None:
         scores = (parameters - parameters.mean(axis=0)) / (parameters.std(axis=0) + 1e-300)
-        views = [View("vector", np.arange(data.shape[1])), *views_of(blocks, scores, data)]
-        constants = [Constants() for _ in views]
+        constants = [
+            fit_latents(view(data[:training]), scores, steps, rng)
+            if view.kind == "latents"
+            else Constants()
+            for view in views
+        ]
         groups = _features(views, constants, data)
         names, dimension = list(groups), scores.shape[1]
         powers = _powers(scores)
@@ -57,6 +82,7 @@ class Regression:
             views=tuple(views[view] for view in used),
             constants=tuple(dict(constants[view]) for view in used),
             groups=tuple((used.index(view), name) for view, name in names),
+            gains=tuple(ridge.gains),
             slopes=ridge.slopes[:, order],
         )
 
@@ -105,31 +131,37 @@ class Summariser:
     @torch.no_grad()
     def __call__(self, data: Array) -> Array:
         stored = self._stored
-        if stored.frames is not None:
-            turned = np.einsum("nri,rij->nrj", data[:, stored.columns], stored.frames[:, :-1])
-            return turned + stored.frames[:, -1]
         if stored.columns is not None:
             return data[:, stored.columns]
         if stored.offsets is not None:
             return np.log((data + stored.offsets).clip(min=1e-300))
         if stored.slopes is None:
             return data
-        groups = _features(stored.views, [Constants(c) for c in stored.constants], data)
+        constants = [Constants(c) for c in stored.constants]
+        groups = _features(stored.views, constants, data, stored.groups)
         inputs = _affine(np.hstack([groups[name] for name in stored.groups]), stored.slopes)
         patches = data[:, :0] if stored.patches is None else data[:, stored.patches]
         return as_array(self._network(single(inputs), single(patches))[0])
 
 
 def _features(
-    views: Sequence[View], constants: Sequence[Constants], data: Array
+    views: Sequence[View],
+    constants: Sequence[Constants],
+    data: Array,
+    wanted: Sequence[tuple[int, str]] | None = None,
 ) -> dict[tuple[int, str], Array]:
-    """Every group of features, standardised, by the number of its view and its name."""
+    """Groups of features, standardised, by the number of their view and their name."""
     parts: dict[tuple[int, str], list[Array]] = {}
     for rows in np.array_split(data, -(-data.size // BLOCK)):
         for number, (view, known) in enumerate(zip(views, constants, strict=True)):
+            left = {name for owner, name in wanted or () if owner == number}
             for name, values in BANKS[view.kind](view(rows), known):
-                standard = known.standard(f"scale of {name}", np.nan_to_num(values.astype(float)))
-                parts.setdefault((number, name), []).append(tame(standard))
+                if wanted is None or name in left:
+                    values = np.where(np.isfinite(values), values, 0.0).astype(float)
+                    standard = known.standard(f"scale of {name}", values).astype(np.float32)
+                    parts.setdefault((number, name), []).append(tame(standard).astype(float))
+                if wanted and not (left := left - {name}):
+                    break
     return {key: np.vstack(values) for key, values in parts.items()}
 
 
@@ -148,7 +180,7 @@ def _patch_columns(stored: Summaries) -> Array | None:
     """(patches, k) for the most useful view: a set's rows, or windows on a series or a field."""
     views = [stored.views[view] for view, _ in stored.groups]
     view = next((view for view in views if view.kind != "vector"), None)
-    if view is None:
+    if view is None or stored.has_latents:
         return None
     channels, *extent = view.columns.shape
     if view.kind == "set":

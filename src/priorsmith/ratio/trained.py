@@ -48,13 +48,23 @@ class Summaries:
     route: str = "values"  # or "logarithms", "columns", "rows" or "learnt"
     offsets: Array | None = None  # logarithms: (m,) added first
     columns: Array | None = None  # columns: (k,) those kept; rows: (rows, k) of independent rows
-    frames: Array | None = None  # rows: (rows, k + 1, k) affine maps that make unlike rows alike
     views: tuple[View, ...] = ()  # learnt, as are the rest
     constants: tuple[dict[str, Array], ...] = ()  # of each view's bank
     groups: tuple[tuple[int, str], ...] = ()  # the features in use: a view's number, and a name
+    gains: tuple[float, ...] = ()  # what each group added, in nats
     slopes: Array | None = None
     patches: Array | None = None  # (patches, k) the columns that the network reads
     weights: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def has_latents(self) -> bool:
+        return any(view.kind == "latents" for view in self.views)
+
+    def useful_views(self, least: float) -> list[View]:
+        """The best view, and those whose features added `least` nats."""
+        owners = [view for view, _ in self.groups]
+        gains = np.bincount(np.array(owners, dtype=int), np.array(self.gains))
+        return [view for i, view in enumerate(self.views) if i == owners[0] or gains[i] >= least]
 
     def features(self) -> list[str]:
         names = [f"{self.views[view].kind}: {name}" for view, name in self.groups]

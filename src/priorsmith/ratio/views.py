@@ -21,7 +21,7 @@ _PROFILED = 1000  # simulations
 class View:
     """`columns` (channels, *extent) of the data, to be summarised as a `kind`."""
 
-    kind: str  # "set", "series" or "field"
+    kind: str  # "vector", "set", "latents", "series" or "field"
     columns: Array
 
     def __call__(self, data: Array) -> Array:
