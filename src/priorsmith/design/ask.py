@@ -1,22 +1,27 @@
 """From a `design` section and its loaded parts to the question that the search and scores take."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from priorsmith.core.errors import InputError
+from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
+from priorsmith.costly.errors import stated_information
+from priorsmith.costly.sections import emulated_within
 from priorsmith.design.choices import Choices, Cost
 from priorsmith.design.experiment import Experiment
 from priorsmith.design.question import ModelQuestion, Question
 from priorsmith.design.score import Scored
+from priorsmith.design.tabulated import tabulated
 from priorsmith.design.target import Target
+from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
 from priorsmith.posterior.next_prior import as_prior
 from priorsmith.posterior.result import Posterior
 from priorsmith.priors.optimal import solve_prior
 from priorsmith.selection.candidate import Candidate
-from priorsmith.settings.design import DesignSettings
+from priorsmith.settings.design import ChoiceSettings, DesignSettings
 from priorsmith.settings.prior import PriorSettings
 
 
@@ -39,31 +44,57 @@ class Brief:
         space = experiment.build(**choices.arguments(choices.even())).space
         return ModelQuestion(*self._shared(space), experiment, self.candidates), choices
 
+    def of_emulator(
+        self, real: Experiment, emulator: Model, listed: Mapping[str, Any]
+    ) -> tuple[Question, Choices]:
+        """`emulator` has the values `listed` by `settings.simulated` in place of `real`'s."""
+        if any(candidate.model for candidate in self.candidates.values()):
+            raise InputError("with `calls`, no candidate of `design` may have a model of its own")
+        [(name, values)] = listed.items()
+        choices = Choices.read(self._among(listed), real.args, self.cost, self.settings.budget)
+        real = real.with_counts({name: choices.each[name].count})
+        experiment = replace(tabulated(real, emulator, name, values), emulator=emulator)
+        return ModelQuestion(*self._shared(emulator.space), experiment, self.candidates), choices
+
     def of_simulator(
         self, simulator: Simulator, args: Mapping[str, Any], listed: Mapping[str, Any]
     ) -> tuple[Question, Choices]:
         """`simulator` has the values `listed` by `settings.simulated` in place of its `args`."""
         from priorsmith.design.simulated import SimulatorQuestion
 
-        among = [
-            entry.model_copy(update={"among": listed[entry.arg], "bounds": None, "repeats": False})
-            for entry in self.settings.optimize
-        ]
+        if self.settings.about == "candidates":
+            raise InputError("`about: candidates` needs a model with a likelihood")
+        among = self._among(listed, repeats=False)
         choices = Choices.read(among, args, self.cost, self.settings.budget)
         values = listed[among[0].arg] if among else [None]
         return SimulatorQuestion(*self._shared(simulator.space), simulator, values), choices
 
-    def score(self, model: Experiment | Simulator) -> Scored:
+    def score(self, model: Model | Simulator) -> Scored:
         """Of an experiment as it stands."""
-        if isinstance(model, Experiment):
+        if isinstance(model, Simulator):
             if self.settings.scores_capacity:
-                return solve_prior(model.build(), self.solver, self.seed)
-            return self.of_model(model)[0].goal().score({}, "report")
-        if self.settings.scores_capacity:
-            from priorsmith.learned.prior import learn_prior
+                from priorsmith.learned.prior import learn_prior
 
-            return learn_prior(model, self.solver, self.seed)
-        return self.of_simulator(model, {}, {})[0].goal().score({}, "report")
+                return learn_prior(model, self.solver, self.seed)
+            return self.of_simulator(model, {}, {})[0].goal().score({}, "report")
+        if self.settings.scores_capacity:
+            return stated_information(solve_prior(model, self.solver, self.seed), model)
+        question = self.of_model(Experiment(lambda: model, {}))[0]
+        return stated_information(question.goal().score({}, "report"), model)
+
+    def emulated(self, model: Model, share: float = 1) -> Model:
+        """`model`, or if it has `calls`, an emulator of it for a `share` of those that are left."""
+        if self.posterior:
+            within = self.posterior.posterior.resample(2000, generator(self.seed, "within"))
+            return emulated_within(model, self.seed, share, within)
+        bounded = self.settings.prior == "optimal" and model.space.bounded
+        return emulated_within(model, self.seed, share, "bounds" if bounded else "prior")
+
+    def _among(self, listed: Mapping[str, Any], **changes: Any) -> list[ChoiceSettings]:
+        return [
+            entry.model_copy(update={"among": listed[entry.arg], "bounds": None, **changes})
+            for entry in self.settings.optimize
+        ]
 
     def _shared(self, space: Space) -> tuple[Space, Target, DesignSettings, PriorSettings, int]:
         settings = self.settings

@@ -13,6 +13,7 @@ from priorsmith.design.optimize import optimize
 from priorsmith.design.ranking import Design, rank_scores
 from priorsmith.design.result import OptimalDesign
 from priorsmith.design.score import Scored
+from priorsmith.models.likelihood import has_budget, refuse_likelihood
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
 from priorsmith.posterior.result import Posterior
@@ -26,30 +27,39 @@ _STAND_IN = "python:function"
 def optimize_design(
     model: Model | Simulator | Callable[..., Model], *, seed: int = 0, **settings: Any
 ) -> OptimalDesign:
-    """The most informative values of an argument.
+    """Find the values of a model's argument that make the experiment most informative.
 
-    `settings` are a study's `design` keys, with those of a single `optimize` beside them. `prior`
-    may be the result of `fit` or `infer`, `about` a function or a mapping of `Candidate`s, and
-    `cost` a function. `model` may be a function that makes a `Model` from the chosen arguments.
+    For example, `optimize_design(model, arg="times", count=5, bounds=(0, 24), prior="given")`.
+    `settings` are the keys of a study's `design` section, with those of a single `optimize` beside
+    them; for several arguments, give `optimize` a list of dictionaries. `prior` may also be the
+    result of `fit` or `infer`. `about` may be a function from θ (n, d) to a quantity (n,), or a
+    dictionary of `Candidate`s. `cost` is a function of the chosen arguments. `model` may be a
+    function that makes a `Model` from them.
     """
+    refuse_likelihood(model, "a design")
     if own := {key: settings.pop(key) for key in ChoiceSettings.model_fields if key in settings}:
         settings.setdefault("optimize", own)
     if not settings.get("optimize"):
         raise InputError("say what to choose, as in arg='times', count=5, bounds=(0, 24)")
     brief = _brief(settings, PriorSettings(), seed)
-    if not isinstance(model, Simulator):
+    if not (isinstance(model, Simulator) or has_budget(model)):
         return optimize(*brief.of_model(_experiment(model)))
+    assert isinstance(model, Model | Simulator)
     listed = brief.settings.simulated(model.function.args)
     wide = model.with_args(**{name: np.array(values) for name, values in listed.items()})
+    if isinstance(wide, Model):
+        assert isinstance(model, Model)
+        return optimize(*brief.of_emulator(Experiment.of(model), brief.emulated(wide), listed))
     return optimize(*brief.of_simulator(wide, model.function.args, listed))
 
 
 def rank_designs(
     alternatives: Mapping[str, Model | Simulator | OptimalPrior], *, seed: int = 0, **settings: Any
 ) -> Design:
-    """`settings` are `prior` and `about`, as for `optimize_design`, and a study's `prior` keys.
+    """Rank experiments, given by name, by their information.
 
-    Each simulator has the whole of `simulations`.
+    `settings` are `prior` and `about`, as for `optimize_design`, and the keys of a study's `prior`
+    section. Each simulator spends the whole of `simulations`.
     """
     asked = {key: settings.pop(key) for key in ("prior", "about") if key in settings}
     solver = PriorSettings.read(settings)
@@ -58,18 +68,19 @@ def rank_designs(
         budget = {"simulations": solver.simulations}
         brief = replace(brief, settings=brief.settings.model_copy(update=budget))
     scores = {}
-    for name, entry in alternatives.items():
+    for done, (name, entry) in enumerate(alternatives.items()):
         with under(f"'{name}'"):
-            scores[name] = _score(brief, entry)
+            scores[name] = _score(brief, entry, 1 / (len(alternatives) - done))
     return rank_scores(scores, brief.settings.label)
 
 
-def _score(brief: Brief, entry: Model | Simulator | OptimalPrior) -> Scored:
+def _score(brief: Brief, entry: Model | Simulator | OptimalPrior, share: float) -> Scored:
     if isinstance(entry, OptimalPrior):
         if not brief.settings.scores_capacity:
             raise InputError("a prior that is already found has no other score: give its model")
         return entry
-    return brief.score(entry if isinstance(entry, Simulator) else Experiment.of(entry))
+    refuse_likelihood(entry, "a design")
+    return brief.score(entry if isinstance(entry, Simulator) else brief.emulated(entry, share))
 
 
 def _experiment(model: Model | Callable[..., Model]) -> Experiment:

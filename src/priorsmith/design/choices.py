@@ -92,7 +92,13 @@ class Choice:
 
     def even(self, count: int) -> Array:
         """From one bound to the other, or a single value in the middle."""
-        return self._placed(np.linspace(0, 1, count) if count > 1 else np.array([0.5]))
+        unit = np.linspace(0, 1, count) if count > 1 else np.array([0.5])
+        if self.among is not None and self.numeric:
+            wanted = self.among[0] * (1 - unit) + self.among[-1] * unit
+            nearest = np.abs(wanted[:, None] - self.among).argmin(axis=1).astype(float)
+            if self.holds(nearest):
+                return nearest
+        return self._placed(unit)
 
     def random(self, count: int, rng: np.random.Generator) -> Array:
         values = self._placed(np.sort(rng.random(count)))
@@ -187,6 +193,13 @@ class Choices:
 
     def affordable(self, values: Values) -> bool:
         return self.cost(values) <= self.budget * (1 + 1e-9)
+
+
+def positions(values: Sequence[Any], listed: list[Any]) -> list[int]:
+    """Where each of `values` first stands among the candidate values."""
+    if missing := [value for value in values if value not in listed]:
+        raise InputError(f"{missing[0]} is not among the candidate values")
+    return [listed.index(value) for value in values]
 
 
 def _listed(among: Sequence[Any]) -> Array:

@@ -21,6 +21,7 @@ Forecaster = Callable[[dict[str, Any]], tuple[Noise, Array]]  # arguments -> noi
 _SHARPNESS = 0.4  # with it, Overlap is within 0.04 nats of a linear model's I, up to 2.5 nats
 _HEADROOM = 2.0  # nats below the log of the number of draws
 _CONTRASTS = 24
+_REWEIGHTINGS = 40
 _KIN = 0.08  # the share of the points that count as having one value of the target
 
 
@@ -28,6 +29,7 @@ class Criterion(ABC):
     """`forecaster` gives the forecasts at the criterion's own points."""
 
     exact_gains = True
+    resolution = 0.002  # nats by which it must prefer a design, for that to be worth a score
 
     def __init__(self, forecaster: Forecaster) -> None:
         self.forecaster = forecaster
@@ -131,15 +133,19 @@ class Overlap(Criterion):
         if kinship is not None:
             self._priors.append((-1, (kinship / kinship.sum(axis=1)[:, None]).astype(np.float32)))
 
-    def blur_until_unsaturated(self, features: Array) -> bool:
-        """Widen the noise until the draws overlap, as a density's do. Says whether it had to."""
+    def blur_until_unsaturated(self, features: Array) -> None:
+        """Widen the noise until the draws overlap, as a density's do.
+
+        The best design for wider noise is another one, so only a large gain then means anything.
+        """
         for _ in range(60):
             kernel = self._kernel(features)
             shares = [(kernel * prior).sum(axis=1) / prior.max(axis=1) for _, prior in self._priors]
             if min(self._weights @ np.log(share) for share in shares) > _HEADROOM:
                 break
             self._sharpness /= 2
-        return self._sharpness < _SHARPNESS
+        if self._sharpness < _SHARPNESS / 10:
+            self.resolution = 0.1
 
     def embed(self, noise: Noise, forecasts: Array) -> Array:
         return noise.embed(forecasts[:, 0])[:, :, None]
@@ -188,6 +194,39 @@ class Overlap(Criterion):
         kernel = squared_distances(points, points).astype(np.float32).clip(0, 60)
         np.fill_diagonal(kernel, 0)
         return np.exp(np.negative(kernel, out=kernel), out=kernel)
+
+
+class Diversity(Overlap):
+    """The log of the greatest diversity of the points, -log Σ w w' exp(-a |y - y'|² / 2), over
+    their weights (Leinster and Meckes 2016). On a segment that is close to the capacity.
+
+    The points must cover all that the model can predict, its edges too.
+    """
+
+    def __init__(self, forecaster: Forecaster, count: int) -> None:
+        super().__init__(forecaster, np.full(count, 1 / count))
+
+    def value(self, features: Array) -> float:
+        kernel = self._kernel(features)
+        weights = self._reweighted(kernel, _REWEIGHTINGS)
+        return -float(np.log(weights @ kernel @ weights))
+
+    def slope(self, features: Array) -> Array:
+        self._reweighted(self._kernel(features), _REWEIGHTINGS)
+        return super().slope(features)
+
+    def with_each(self, features: Array, pieces: Array) -> Array:
+        """The best weights would leave out the very points that a new measurement tells apart."""
+        self._reweighted(self._kernel(features), 1)
+        return super().with_each(features, pieces)
+
+    def _reweighted(self, kernel: Array, steps: int) -> Array:
+        weights = np.full(len(kernel), 1 / len(kernel), dtype=np.float32)
+        for _ in range(steps):
+            weights = (weights / (kernel @ weights)).clip(min=1e-9)
+            weights /= weights.sum()
+        self._weights, self._priors = weights, [(1, weights[None])]
+        return weights
 
 
 def kinship_of(values: Array) -> Array:

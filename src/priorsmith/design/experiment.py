@@ -16,12 +16,13 @@ from priorsmith.models.noise.base import Noise
 class Experiment:
     """`build(**changes)` is the model with some of its present `args` replaced.
 
-    A model with groups has `rows` in its table.
+    A model with groups has `rows` in its table. One with `calls` has an `emulator` behind it.
     """
 
     build: Callable[..., Model]
     args: Mapping[str, Any]
     rows: int | None = None
+    emulator: Model | None = None
 
     @classmethod
     def of(cls, model: Model) -> "Experiment":

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import rankdata
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
@@ -16,7 +17,7 @@ from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.core.space import Space
-from priorsmith.design.criteria import Criterion, Fisher, Overlap, kinship_of
+from priorsmith.design.criteria import Criterion, Diversity, Fisher, Overlap, kinship_of
 from priorsmith.design.experiment import Experiment
 from priorsmith.design.priors import (
     OPTIMAL,
@@ -28,19 +29,22 @@ from priorsmith.design.priors import (
 )
 from priorsmith.design.score import Score, Scored
 from priorsmith.design.target import Target
+from priorsmith.emulation.searches import emulated
 from priorsmith.information.continuous.mutual import candidate_information, density_information
 from priorsmith.information.continuous.prior import ScoredPrior
 from priorsmith.information.continuous.view import Part, View
+from priorsmith.information.geometry import principal_frame
+from priorsmith.models.budget import arguments_key
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
+from priorsmith.priors.box import scattered
+from priorsmith.priors.embedding import embedded
 from priorsmith.priors.optimal import solve_prior
-from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.candidate import Candidate, Restriction, naming
 from priorsmith.settings.prior import PriorSettings
 
 Arguments = dict[str, Any]
-# From the best arguments so far, and their score, a criterion to search by next.
-Stage = Callable[[Arguments, Scored | None], Criterion]
+Stage = Callable[[Arguments], Criterion]  # from the best arguments so far, what to search by next
 
 # For each purpose, the error to aim for in nats, and the most data sets to spend on it.
 _PRECISION = {
@@ -55,8 +59,10 @@ _CLOUD = 1024
 
 
 class Goal(ABC):
-    seed: int
     curve_points = 7
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self._judged = seed, dict[str, Scored]()
 
     @property
     @abstractmethod
@@ -69,16 +75,22 @@ class Goal(ABC):
         Each purpose has its own draws, which all designs share.
         """
 
+    def judged(self, arguments: Arguments) -> Scored:
+        key = arguments_key(arguments)
+        if key not in self._judged:
+            self._judged[key] = self.score(arguments, "judge")
+        return self._judged[key]
+
     @property
     def planner(self) -> "Goal":
         """The goal whose scores judge between the designs that the stages propose."""
         return self
 
-    def second_opinion(self, arguments: Arguments, planned: Scored) -> Criterion | None:
+    def second_opinion(self, arguments: Arguments) -> Criterion | None:
         """Another criterion to search by, if the planner's score for `arguments` is in doubt."""
         return None
 
-    def settled(self, promised: float, score: Scored) -> bool:
+    def settled(self, promised: float, arguments: Arguments) -> bool:
         """Whether the first stage's design, for which it `promised` a value, needs no others."""
         return False
 
@@ -88,7 +100,8 @@ class Goal(ABC):
 
 class ModelGoal(Goal):
     def __init__(self, experiment: Experiment, seed: int) -> None:
-        self.experiment, self.seed = experiment, seed
+        super().__init__(seed)
+        self.experiment = experiment
 
     def _local_draws(self, model: Model) -> int:
         """Points at which Fisher's metric is averaged."""
@@ -114,13 +127,14 @@ class DensityGoal(ModelGoal):
     def prior(self, model: Model, smooth: bool = False) -> ScoredPrior:
         return given_prior(self.known, model)
 
-    def settled(self, promised: float, score: Scored) -> bool:
+    def settled(self, promised: float, arguments: Arguments) -> bool:
         """Fisher's metric overstates what a design tells, as it overlooks aliases and bends. If
         the design that it favours tells that much all the same, no other tells much more."""
+        score = self.judged(arguments)
         return abs(promised - score.mutual_information) < _SETTLED + score.standard_error
 
     def score(self, arguments: Arguments, purpose: str) -> Score:
-        start, model = time.perf_counter(), self.experiment.build(**arguments)
+        start, model = time.perf_counter(), emulated(self.experiment.build(**arguments))
         prior, (tolerance, most) = self.prior(model), _PRECISION[purpose]
         found = density_information(
             model,
@@ -145,7 +159,7 @@ class DensityGoal(ModelGoal):
         )
         return self.target.widths(self.known, found.truths, found.guesses)
 
-    def _fisher(self, arguments: Arguments, _: Scored | None) -> Criterion:
+    def _fisher(self, arguments: Arguments) -> Criterion:
         model = self.experiment.build(**arguments)
         view = View(self.prior(model, smooth=True), Part.of(model))
         scores = view.prior.draw(self._local_draws(model), generator(self.seed, "fisher"))
@@ -156,7 +170,7 @@ class DensityGoal(ModelGoal):
             gradients = (values[:, 1:] - values[:, :1]).mT / view.steps
         return Fisher(self.experiment.forecaster(theta), view.steps, gradients)
 
-    def _overlap(self, arguments: Arguments, _: Scored | None) -> Criterion:
+    def _overlap(self, arguments: Arguments) -> Criterion:
         model = self.experiment.build(**arguments)
         prior, count = self.prior(model), _CLOUD // (4 if model.costly else 1)
         theta, kinship = prior.theta(prior.draw(count, generator(self.seed, "overlap"))), None
@@ -177,7 +191,7 @@ class PartialCapacityGoal(DensityGoal):
         prior = SegmentPrior(model, self.target.columns)
         return prior.evened() if smooth else prior
 
-    def settled(self, promised: float, score: Scored) -> bool:
+    def settled(self, promised: float, arguments: Arguments) -> bool:
         return False
 
     def check(self, arguments: Arguments) -> None:
@@ -217,20 +231,20 @@ class CapacityGoal(ModelGoal):
 
     @property
     def stages(self) -> list[Stage]:
-        return [self._fisher, self._overlap, self._overlap]
+        return [self._fisher, self._diversity]
 
     def check(self, arguments: Arguments) -> None:
         space = self.experiment.build(**arguments).space
         space.require_box(OPTIMAL)
 
-    def score(self, arguments: Arguments, purpose: str) -> OptimalPrior:
+    def score(self, arguments: Arguments, purpose: str) -> Scored:
+        if (known := self._judged.get(arguments_key(arguments))) and not known.standard_error:
+            return known
+        model, seed = self.experiment.build(**arguments), child_seed(self.seed, purpose)
         loose = self._settings.model_copy(update={"tolerance": 0.06})
-        settings = loose if purpose == "sketch" else self._settings
-        return solve_prior(
-            self.experiment.build(**arguments), settings, child_seed(self.seed, purpose)
-        )
+        return solve_prior(model, loose if purpose == "sketch" else self._settings, seed)
 
-    def _fisher(self, arguments: Arguments, _: Scored | None) -> Criterion:
+    def _fisher(self, arguments: Arguments) -> Criterion:
         """Draws gather where the points that can be told apart are, with weights to match."""
         model, rng = self.experiment.build(**arguments), generator(self.seed, "fisher")
         chart, count = BoxChart(model), self._local_draws(model)
@@ -243,17 +257,18 @@ class CapacityGoal(ModelGoal):
         log_volumes = np.log(softmax(log_volumes[rows] + np.log(repeats / chances[rows])))
         return Fisher(self.experiment.forecaster(theta[rows]), view.steps, None, log_volumes)
 
-    def _overlap(self, arguments: Arguments, score: Scored | None) -> Criterion:
-        """The design is fitted to the last one's atoms, and the next score refits the atoms."""
-        assert isinstance(score, OptimalPrior)
-        theta, weights = score.atoms.points, score.atoms.weights
-        drawn = score.details.get("representation") == "draws"
-        if drawn or len(weights) > _CLOUD:
-            theta = score.atoms.resample(_CLOUD, generator(self.seed, "overlap"))
-            theta, repeats = np.unique(theta, axis=0, return_counts=True)
-            weights = repeats / _CLOUD
-        overlap = Overlap(self.experiment.forecaster(theta[:, None]), weights.clip(min=1e-9))
-        return self._unsaturated(overlap, arguments) if drawn else overlap
+    def _diversity(self, arguments: Arguments) -> Criterion:
+        """Of points that lie far apart, in their predictions or else in the bounds."""
+        model, rng = self.experiment.build(**arguments), generator(self.seed, "diversity")
+        space, count = model.space, _CLOUD // (8 if model.costly else 2)
+        chart = BoxChart(model)
+        theta = space.from_box(scattered(2 * count, space.dimension, rng))
+        theta = np.vstack([theta, chart.theta(chart.draw(4 * count, rng))])
+        points = embedded(model, model.forecast(theta))
+        ranks = rankdata(theta, axis=0) / len(theta) * points.std(axis=0).max()
+        rows = _farthest_apart(np.hstack([principal_frame(points, most=8)(points), ranks]), count)
+        diversity = Diversity(self.experiment.forecaster(theta[rows, None]), count)
+        return self._unsaturated(diversity, arguments)
 
 
 class CandidatesGoal(ModelGoal):
@@ -269,7 +284,7 @@ class CandidatesGoal(ModelGoal):
 
     @property
     def stages(self) -> list[Stage]:
-        return [self._overlap, self._overlap]
+        return [self._overlap]
 
     def score(self, arguments: Arguments, purpose: str) -> Score:
         start, count = time.perf_counter(), _PRECISION[purpose][1]
@@ -303,7 +318,7 @@ class CandidatesGoal(ModelGoal):
                     rivals.append((restricted, given_prior(part.space, restricted), part))
         return rivals
 
-    def _overlap(self, arguments: Arguments, _: Scored | None) -> Criterion:
+    def _overlap(self, arguments: Arguments) -> Criterion:
         rng, count = generator(self.seed, "overlap"), max(_CLOUD // len(self._candidates), 8)
         points = []
         for _, prior, part in self._rivals(arguments):
@@ -323,3 +338,13 @@ class CandidatesGoal(ModelGoal):
             forecasts, np.full(len(labels), 1 / len(labels)), labels == labels[:, None]
         )
         return self._unsaturated(overlap, arguments)
+
+
+def _farthest_apart(points: Array, count: int) -> list[int]:
+    """Rows of `points` (n, k), each as far as can be from those before it."""
+    rows, nearest = [0], np.full(len(points), np.inf)
+    while len(rows) < count:
+        gaps = points - points[rows[-1]]
+        nearest = np.minimum(nearest, np.vecdot(gaps, gaps))
+        rows.append(int(nearest.argmax()))
+    return rows

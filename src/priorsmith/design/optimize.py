@@ -20,11 +20,10 @@ from priorsmith.design.objective import Objective, objective_of
 from priorsmith.design.polish import slack
 from priorsmith.design.question import Question
 from priorsmith.design.result import OptimalDesign, Sketch
-from priorsmith.design.score import Scored, lead
+from priorsmith.design.score import Score, Scored, lead
 from priorsmith.design.search import best_values, other_counts
 
-_DETAILS = ("mutual_information_is_lower_bound", "simulations")
-_NEWS = 0.002  # nats by which a criterion must prefer a design, for it to be worth a score
+_DETAILS = ("mutual_information_is_lower_bound", "simulations", "calls", "emulator")
 _STARTS = 60  # values in all the random starts together
 _MOST_POLISHED = 40  # values, under the slower criteria
 
@@ -32,7 +31,6 @@ _MOST_POLISHED = 40  # values, under the slower criteria
 @dataclass(frozen=True, eq=False)
 class _Leader:
     values: Values
-    score: Scored
     criterion: Criterion
     objective: Objective
 
@@ -42,15 +40,14 @@ def optimize(question: Question, choices: Choices) -> OptimalDesign:
     question.check(choices)
     goal = question.goal()
     best = _search(goal, choices)
-    score = best.score
-    if score.standard_error or goal.planner is not goal:
-        score = goal.score(choices.arguments(best.values), "report")
+    score = goal.score(choices.arguments(best.values), "report")
     rivals, warnings = _rivals(goal, choices, best.values)
     for _, values, found in rivals.values():
         if values is not None and _ahead(found, score, errors=2):
             best, score = replace(best, values=best.objective.tidy(values)), found
     chosen = choices.arguments(best.values)
-    scored = {name: (arguments, found) for name, (arguments, _, found) in rivals.items()}
+    scored = {name: (given, question.stated(found)) for name, (given, _, found) in rivals.items()}
+    score = question.stated(score)
     curve = dict(_curve(goal, best, score, question.settings.counts))
     numeric = [name for name, choice in choices.each.items() if choice.numeric]
     slip = question.settings.slip
@@ -75,39 +72,43 @@ def optimize(question: Question, choices: Choices) -> OptimalDesign:
 
 
 def _search(goal: Goal, choices: Choices) -> _Leader:
-    rng, even = generator(goal.seed, "starts"), choices.even()
-    first = goal.stages[0](choices.arguments(even), None)
+    even = choices.even()
+    first = goal.stages[0](choices.arguments(even))
     measurements = find_measurements(first, choices)
     objective = objective_of(first, choices, measurements)
-    size = sum(map(len, even.values())) * (1 if measurements and first.exact_gains else 4)
-    count = int(np.clip(_STARTS // size, 0, 1 if choices.cost_function else 6))
-    starts = [even, *(choices.random(even, rng) for _ in range(count))]
-    values = best_values(objective, [*starts, *filter(None, [choices.present_values()])])
-    planner = goal.planner
-    best = _Leader(values, planner.score(choices.arguments(values), "judge"), first, objective)
-    if not planner.settled(objective(values), best.score):
+    starts = _starts(choices, goal.seed, 1 if measurements and first.exact_gains else 4)
+    values = best_values(objective, [even, *starts, *filter(None, [choices.present_values()])])
+    best = _Leader(values, first, objective)
+    if not goal.planner.settled(objective(values), choices.arguments(values)):
         for stage in goal.stages[1:]:
-            best = _challenged(best, stage(choices.arguments(best.values), best.score), planner)
-    arguments = choices.arguments(best.values)
-    if criterion := goal.second_opinion(arguments, best.score):
-        best = _challenged(replace(best, score=goal.score(arguments, "judge")), criterion, goal)
+            best = _challenged(best, stage(choices.arguments(best.values)), goal.planner)
+    if criterion := goal.second_opinion(choices.arguments(best.values)):
+        best = _challenged(best, criterion, goal)
     return best
+
+
+def _starts(choices: Choices, seed: int, dearness: int) -> list[Values]:
+    """Random designs: fewer for many values, and for a criterion that is slow."""
+    rng, even = generator(seed, "starts"), choices.even()
+    count = _STARTS // (dearness * sum(map(len, even.values())))
+    return [choices.random(even, rng) for _ in range(min(count, 1 if choices.cost_function else 6))]
 
 
 def _challenged(best: _Leader, criterion: Criterion, judge: Goal) -> _Leader:
     """The design that `criterion` leads to from the `best` so far, if it proves better."""
     choices, size = best.objective.choices, sum(map(len, best.values.values()))
     objective = objective_of(criterion, choices, best.objective.measurements)
-    values = best_values(objective, [best.values], polished=int(size <= _MOST_POLISHED))
-    if objective(values) > objective(best.values) + _NEWS:
-        score = judge.score(choices.arguments(values), "judge")
-        if _ahead(score, best.score):
-            return _Leader(values, score, criterion, objective)
+    starts = [best.values, *_starts(choices, judge.seed, 8)[:2]]
+    values = best_values(objective, starts, polished=int(size <= _MOST_POLISHED))
+    if objective(values) > objective(best.values) + criterion.resolution:
+        score, other = (judge.judged(choices.arguments(v)) for v in (values, best.values))
+        # A density's scores share their draws, so most of their errors cancel.
+        if _ahead(score, other, errors=0.5 if isinstance(score, Score) else 1.5):
+            return _Leader(values, criterion, objective)
     return best
 
 
-def _ahead(score: Scored, other: Scored, errors: float = 0.5) -> bool:
-    """Scores of one seed share their draws, so most of their errors cancel."""
+def _ahead(score: Scored, other: Scored, errors: float) -> bool:
     margin = lead(score, other)
     return margin.value > errors * margin.error + 1e-6
 

@@ -10,6 +10,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
+from priorsmith.costly.errors import stated_information
 from priorsmith.design.choices import Choices, Values
 from priorsmith.design.experiment import Experiment
 from priorsmith.design.goals import (
@@ -60,9 +61,13 @@ class Question(ABC):
     def check(self, choices: Choices) -> None:
         """Refuse an argument that the model cannot take, or whose values make no difference."""
 
+    @abstractmethod
     def try_out(self, choices: Choices) -> None:
         """As much of `check` as is quick."""
-        self.check(choices)
+
+    def stated(self, score: Scored) -> Scored:
+        """With the error of an emulator, where there is one."""
+        return score
 
     @abstractmethod
     def widths(self, designs: Designs) -> Widths: ...
@@ -85,6 +90,16 @@ class ModelQuestion(Question):
         if self.target.columns:
             return PartialCapacityGoal(self.experiment, self.seed, self.target, self.known)
         return CapacityGoal(self.experiment, self.seed, self.solver)
+
+    def stated(self, score: Scored) -> Scored:
+        emulator = self.experiment.emulator
+        return stated_information(score, emulator) if emulator else score
+
+    def try_out(self, choices: Choices) -> None:
+        if self.experiment.emulator:  # which is not made yet, so nothing changes it
+            self.goal().check(choices.arguments(choices.even()))
+        else:
+            self.check(choices)
 
     def check(self, choices: Choices) -> None:
         rng, even = generator(0, "effect"), choices.even()

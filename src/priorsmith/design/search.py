@@ -108,10 +108,10 @@ def _swap_measurements(objective: MeasuredObjective, values: Values, price: Pric
     def merit_of(rows: Array, pieces: Array) -> float:
         return criterion.value(side_by_side(pieces)) - price(cost_of(rows))
 
-    merit, looks, extra = merit_of(rows, pieces), 1 if criterion.exact_gains else 2, None
+    merit, looks, extra = merit_of(rows, pieces), 1 if criterion.exact_gains else 4, None
     if choices.cost_function:  # what each option adds, which only screens them if costs do not add
         extra = np.array([cost_of(np.vstack([rows[1:], row])) for row in options])
-        extra, looks = extra - cost_of(rows[1:]), 3
+        extra, looks = extra - cost_of(rows[1:]), 4
     # The first row is tried against its rivals, and the winner goes to the end.
     for leaving in [1] * len(rows) + [0] * (slots - len(rows)):
         rest, others = rows[leaving:], pieces[:, leaving:]

@@ -24,7 +24,7 @@ from priorsmith.design.learnt import learnt_experiment
 from priorsmith.design.measurements import Measurements
 from priorsmith.design.question import Designs, ModelQuestion, Question
 from priorsmith.design.result import Widths
-from priorsmith.design.score import Score, Scored, lead
+from priorsmith.design.score import Score, lead
 from priorsmith.design.simulations import Simulations, by_value, request
 from priorsmith.design.subsets import Learnt, Neighbours
 from priorsmith.design.target import spread
@@ -33,6 +33,7 @@ from priorsmith.learned.prior import failures, require_successes
 from priorsmith.learned.solve import solve_surrogate
 from priorsmith.learned.surrogate import Surrogate, learn_surrogate
 from priorsmith.models.simulator import Chunk, Simulator, failed_rows
+from priorsmith.priors.result import OptimalPrior
 
 _HEADROOM = 2.0  # nats below the log of the number of contrasts
 _CONTRASTS = 4000
@@ -100,7 +101,8 @@ class SimulatedGoal(Goal):
     curve_points = 3
 
     def __init__(self, question: SimulatorQuestion) -> None:
-        self._question, self.seed = question, question.seed
+        super().__init__(question.seed)
+        self._question = question
         self._simulations, known, target = question.simulations, question.known, question.target
         theta, columns = self._simulations.theta, sorted(target.columns)
         self.learnt = target.quantity(theta) if target.derived and target.quantity else theta
@@ -110,6 +112,7 @@ class SimulatedGoal(Goal):
         self._optimal = question.settings.prior == "optimal"
         boxed = self._optimal or (question.settings.prior == "given" and not target.derived)
         self.space = known.subspace(names) if boxed else _unbounded(names)
+        self._solved: dict[Surrogate, OptimalPrior] = {}
         self._doubts: list[str] = []
         self._surrogates: dict[tuple[int, ...], Surrogate] = {}
 
@@ -125,14 +128,14 @@ class SimulatedGoal(Goal):
 
     @property
     def stages(self) -> list[Stage]:
-        def of_subsets(stage: Stage, arguments: Arguments, score: Scored | None) -> Criterion:
-            return Learnt(self._simulations, *arguments, stage(arguments, score))
+        def of_subsets(stage: Stage, arguments: Arguments) -> Criterion:
+            return Learnt(self._simulations, *arguments, stage(arguments))
 
         return [partial(of_subsets, stage) for stage in self.planner.stages]
 
-    def second_opinion(self, arguments: Arguments, planned: Scored) -> Criterion | None:
+    def second_opinion(self, arguments: Arguments) -> Criterion | None:
         """Where the normal likelihood does not tell what a flexible one finds in the data."""
-        found = self.score(arguments, "judge")
+        found, planned = self.judged(arguments), self.planner.judged(arguments)
         ceiling = _ceiling(len(self.learnt[self._simulations.rows("judge")]))
         gap = min(found.mutual_information, ceiling) - min(planned.mutual_information, ceiling)
         if abs(gap) < _AGREEMENT + 2 * lead(found, planned).error:
@@ -177,7 +180,10 @@ class SimulatedGoal(Goal):
     def _capacity(self, surrogate: Surrogate, theta: Array, bound: Estimate) -> Estimate:
         """That of the learnt likelihood, less what it claims beyond the `bound` at `theta`."""
         model, budget = surrogate.model, len(self.learnt)
-        solved = solve_surrogate(model, self._question.solver, budget, self.seed)
+        if surrogate not in self._solved:
+            solver = self._question.solver
+            self._solved[surrogate] = solve_surrogate(model, solver, budget, self.seed)
+        solved = self._solved[surrogate]
         own = model.noise.sample(model.forecast(theta), generator(self.seed, "claim"))
         claim = contrastive_bound(Surrogate(model, lambda x: x, surrogate.family), theta, own)
         excess = max(claim.value - bound.value, 0)

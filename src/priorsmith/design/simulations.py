@@ -12,6 +12,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.core.space import Space
+from priorsmith.design.choices import positions
 from priorsmith.design.priors import OPTIMAL
 from priorsmith.design.target import Target
 from priorsmith.learned.proposals import exploring, require_learnable
@@ -42,16 +43,10 @@ class Simulations:
     def locate(self, values: Any) -> tuple[int, ...]:
         """The columns of a design."""
         listed = np.atleast_1d(values).tolist()
-        columns = self.columns(self.firsts(listed))
+        columns = self.columns(positions(listed, self.listed))
         if len(columns) < len(listed):
             raise InputError("it repeats a value more often than that was simulated")
         return columns
-
-    def firsts(self, values: Sequence[Any]) -> list[int]:
-        """Where each of `values` first stands in the list."""
-        if missing := [value for value in values if value not in self.listed]:
-            raise InputError(f"{missing[0]} is not among the values that were simulated")
-        return [self.listed.index(value) for value in values]
 
     def columns(self, firsts: Sequence[int]) -> tuple[int, ...]:
         """A value that is chosen twice takes two of its columns, if it was listed twice."""

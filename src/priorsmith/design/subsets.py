@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
+from priorsmith.design.choices import positions
 from priorsmith.design.criteria import Criterion
 from priorsmith.design.simulations import Simulations
 from priorsmith.models.noise.base import Noise
@@ -46,7 +47,7 @@ class SubsetCriterion(Criterion):
 
     def _positions(self, arguments: dict[str, Any]) -> tuple[Noise, Array]:
         [values] = arguments.values()
-        firsts = self._simulations.firsts(np.atleast_1d(values).tolist())
+        firsts = positions(np.atleast_1d(values).tolist(), self._simulations.listed)
         return Gaussian(1.0), np.array(firsts, dtype=float)[None, None]
 
 
@@ -55,7 +56,7 @@ class Learnt(SubsetCriterion):
 
     def __init__(self, simulations: Simulations, name: str, criterion: Criterion) -> None:
         super().__init__(simulations)
-        self._name, self._criterion = name, criterion
+        self._name, self._criterion, self.resolution = name, criterion, criterion.resolution
 
     def of_columns(self, columns: tuple[int, ...]) -> float:
         values, criterion = [self._simulations.listed[i] for i in columns], self._criterion

@@ -1,7 +1,7 @@
 """A job's view of its `design` section."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from priorsmith.core.errors import under
 from priorsmith.design.ask import Brief
@@ -37,15 +37,18 @@ def brief_of(job: Job, posteriors: Sequence[str] = ()) -> Brief:
 
 
 def question_of(job: Job, brief: Brief) -> tuple[Question, Choices]:
-    """A simulator with all the candidate values has a folder of its own in the store."""
+    """A simulator or a costly model is run on all the candidate values, in its own store."""
     given = job.model_settings
-    if not given.simulate:
+    if not (given.simulate or given.calls):
         return brief.of_model(_experiment(given, job.model()))
-    wide = given.model_copy(update={"args": given.args | brief.settings.simulated(given.args)})
+    listed = brief.settings.simulated(given.args)
+    wide = given.model_copy(update={"args": given.args | listed})
+    if not given.simulate:
+        emulator = cast(Model, job.costly.emulated(wide, "design"))
+        return brief.of_emulator(_experiment(given), emulator, listed)
     job.simulators["design"] = open_simulator(wide, job.description["store"], job.threads)
-    present = {entry.arg: given.args.get(entry.arg) for entry in brief.settings.optimize}
-    named = {key: resolve(present[key]) if key in present else None for key in given.args}
-    return brief.of_simulator(job.simulators["design"], named, wide.args)
+    named = {key: resolve(value) if key in listed else None for key, value in given.args.items()}
+    return brief.of_simulator(job.simulators["design"], named, listed)
 
 
 def _experiment(settings: ModelSettings, model: Model | None = None) -> Experiment:

@@ -86,7 +86,8 @@ class ChoiceSettings(Settings):
         return len(kept)
 
     def simulated(self, present: Any) -> list[Any]:
-        """The values that a simulator is run on: the list, or a grid and the `present` ones."""
+        """The candidate values for a simulator or an emulator: the list, or else the `present`
+        ones and a grid that is finer near the lower bound."""
         if self.bounds is None:
             numbers = all(isinstance(value, int | float) for value in self.among or [])
             return sorted(self.among or []) if numbers else list(self.among or [])
@@ -96,6 +97,7 @@ class ChoiceSettings(Settings):
         if self.spacing > step:
             step = self.spacing / int(self.spacing / step)
         grid = [low + i * step for i in range(int((high - low) / step + 1e-9) + 1)]
+        grid += [low + step * part for part in (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 2)]
         present = present.tolist() if hasattr(present, "tolist") else present
         now = present if isinstance(present, list | tuple) else []
         now = [value for value in now if isinstance(value, int | float) and low <= value <= high]
@@ -190,11 +192,9 @@ class DesignSettings(Settings):
         return f"information about {', '.join(names) or 'all the parameters'}, under the {prior}"
 
     def simulated(self, args: Mapping[str, Any]) -> dict[str, list[Any]]:
-        """What replaces a simulator's `args`, so that one run serves every design."""
-        if self.about == "candidates":
-            raise InputError("`about: candidates` needs a model with a likelihood")
+        """What replaces `args` of a simulator or a costly model, so one run serves every design."""
         if len(self.optimize) > 1:
-            raise InputError("for a simulator, `optimize` chooses the values of one argument only")
+            raise InputError("for a simulator or with `calls`, `optimize` takes one argument only")
         listed = {entry.arg: entry.simulated(args.get(entry.arg)) for entry in self.optimize}
         for name, values in listed.items():
             require_within(len(values), MAX_SIMULATED, f"candidate values of '{name}'")
