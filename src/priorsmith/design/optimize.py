@@ -39,7 +39,7 @@ def optimize(question: Question, choices: Choices) -> OptimalDesign:
     start = time.perf_counter()
     question.check(choices)
     goal = question.goal()
-    best = _search(goal, choices)
+    best = search(goal, choices)
     score = goal.score(choices.arguments(best.values), "report")
     rivals, warnings = _rivals(goal, choices, best.values)
     for _, values, found in rivals.values():
@@ -71,7 +71,7 @@ def optimize(question: Question, choices: Choices) -> OptimalDesign:
     )
 
 
-def _search(goal: Goal, choices: Choices) -> _Leader:
+def search(goal: Goal, choices: Choices) -> _Leader:
     even = choices.even()
     first = goal.stages[0](choices.arguments(even))
     measurements = find_measurements(first, choices)

@@ -100,7 +100,8 @@ class OptimalDesign(Tabular):
             entries = np.atleast_1d(argument).tolist()
             ranges = self.slack.get(name, np.full((len(entries), 2), np.nan)).tolist()
             for i, (entry, (low, high)) in enumerate(zip(entries, ranges, strict=True)):
-                rows.append((name, i + 1, entry, low, high))
+                shown = float(f"{entry:.10g}") if isinstance(entry, float) else entry
+                rows.append((name, i + 1, shown, low, high))
         header = ("argument", "entry", "value", "lowest", "highest")
         return dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
 

@@ -44,7 +44,8 @@ def best_values(
 def other_counts(count: int, room: float, points: int) -> list[int]:
     """About `points` numbers of measurements, from one to twice `count` if there is `room`."""
     most = int(min(2 * count, MAX_VALUES, room))
-    return np.geomspace(1, most, points).round().astype(int).tolist()
+    counts = np.geomspace(1, most, points).round().astype(int).tolist()
+    return [other for other in counts if abs(other - count) > 0.15 * count]
 
 
 def _within_budget(objective: Objective, start: Values) -> list[Values]:
