@@ -17,13 +17,9 @@ SELECT = {"select_information", "select_scores", "select_maps", *SELECT_FIGURES}
 PRIOR_FIGURES = {"prior_figures", "prior_posterior_figure"}
 AFTER_ATOMS = {"prior_tables", "prior_posterior", *PRIOR_FIGURES}
 PRIOR = {"prior_grid", "prior_iterate", "prior_refine", *AFTER_ATOMS}
-AFTER_SIMULATING = {
-    "infer_train",
-    "infer_sample",
-    "infer_propose",
-    "infer_posterior",
-    "infer_figures",
-}
+INFER_FIGURES = {"infer_figures", "infer_bands_figure"}
+ROUNDS = {"infer_train", "infer_sample", "infer_propose"}
+AFTER_SIMULATING = {*ROUNDS, "infer_posterior", *INFER_FIGURES}
 CRASH = "__import__('ctypes').string_at(0)"
 INFER = {"infer_start", "simulate", *AFTER_SIMULATING}
 
@@ -68,7 +64,7 @@ def test_deleted_result_is_made_again(project):
 @pytest.mark.parametrize(
     ("module", "rerun"),
     [
-        ("figures/style.py", {*PRIOR_FIGURES, *SELECT_FIGURES, "infer_figures"}),
+        ("figures/style.py", {*PRIOR_FIGURES, *SELECT_FIGURES, *INFER_FIGURES}),
         ("ratio/train.py", INFER - {"infer_start"}),
         ("models/noise/poisson.py", set()),
     ],
