@@ -27,9 +27,19 @@ def corner_figure(result: Posterior, parameters: Sequence[str] = ()) -> Figure:
         spreads = {name.removesuffix("_spread") for name in samples.names if "_spread" in name}
         parameters = [n for n in samples.names if "[" not in n or n.split("[")[0] not in spreads]
     groups = [marginal.posterior.names for marginal in getattr(result, "marginals", ())]
-    figure = corner({"posterior": samples.columns(parameters)}, groups=groups or None)
+    shown = _in_decades(samples.columns(parameters), result.log_scaled)
+    figure = corner({"posterior": shown}, groups=groups or None)
     show_warnings(figure, result.warnings)
     return figure
+
+
+def _in_decades(samples: WeightedPoints, log_scaled: Sequence[str]) -> WeightedPoints:
+    """With the logarithm of each of those parameters whose 95% interval spans a factor of ten."""
+    low, high = samples.quantiles([0.025, 0.975])
+    wide = np.isin(samples.names, log_scaled) & (high > 10 * low)
+    names = [f"log₁₀ {n}" if own else n for n, own in zip(samples.names, wide, strict=True)]
+    points = np.log10(samples.points, out=samples.points.copy(), where=wide)
+    return WeightedPoints(tuple(names), points, samples.weights)
 
 
 @styled

@@ -40,7 +40,7 @@ def _by_group(data: Array, fits: Fits, axis: Axis) -> Figure:
         rows = in_order(axis.x, axis.panels == panel)
         axes.plot(axis.x[rows], data[rows], ".", color="black", markersize=4.5, label="data")
         for i, (name, fit, colour) in enumerate(fits):
-            style = _DASHES[i % 4] + "_" * (np.ptp(axis.x[rows]) == 0)
+            style = _DASHES[i % 4] + "_" * bool(np.ptp(axis.x[rows]) == 0)
             label = f" {text(name)}"  # a legend leaves out names like _a
             axes.plot(axis.x[rows], fit.expected[rows], style, color=colour, label=label)
 

@@ -130,6 +130,7 @@ def fit_model(
         effective_sample_size=found.posterior.effective_sample_size,
         warnings=tuple(warnings),
         periods={space.names[i]: (space.lower[i], space.upper[i]) for i in turning},
+        log_scaled=tuple(np.array(space.names)[space.log_scaled].tolist()),
         missing_data=0 if observation is None else int(np.size(observation)) - len(data),
         evidence=found.log_evidence,
         best=best,

@@ -30,6 +30,7 @@ class Posterior(Tabular):
     effective_sample_size: float
     warnings: tuple[str, ...] = ()
     periods: dict[str, tuple[float, float]] = field(default_factory=dict)
+    log_scaled: tuple[str, ...] = ()  # the parameters whose prior is flat in the logarithm
     missing_data: int = 0
     source: Source | None = field(default=None, init=False)  # which is not saved
 
