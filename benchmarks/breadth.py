@@ -72,8 +72,23 @@ def select(model: Case, data: list[float], **settings: int) -> Case:
 
 
 def select_formula(count: int, folder: Path) -> Case:
+    return select(formula(count, 0.1), noisy_curve(count))
+
+
+def noisy_curve(count: int) -> list[float]:
     clean = 0.8 / (1 + np.exp(-2 * np.linspace(-0.7, 0.9, count)))
-    return select(formula(count, 0.1), np.random.default_rng(0).normal(clean, 0.1).tolist())
+    return list(np.random.default_rng(0).normal(clean, 0.1).tolist())
+
+
+def fit(count: int, folder: Path) -> Case:
+    (model, made), data = formula(count, 0.1), noisy_curve(count)
+    return {"model": model, "observation": data, "fit": {}}, f"ps.fit({made}, {data})"
+
+
+def search(count: int, folder: Path) -> Case:
+    (model, made), data = formula(count, 0.1), noisy_curve(count)
+    study = {"model": model, "observation": data, "select": {"search": {}}}
+    return study, f"ps.select({made}, None, {data}, search={{}})"
 
 
 def rivals(size: int, folder: Path) -> Case:
@@ -139,6 +154,8 @@ FEATURES = {
     "sweep": Feature("values", 3, sweep),
     "channel": Feature("inputs", 2000, channel),
     "design": Feature("alternatives", 3, design),
+    "fit": Feature("data", 100, fit),
+    "search": Feature("data", 100, search),
     "select": Feature("data", 100, select_formula),
     "long_select": Feature("data", 1000, select_formula),
     "infer": Feature("simulations", 4000, infer),

@@ -60,7 +60,7 @@ def test_select_compares_a_population_with_none():
         "varies": ps.Candidate("given"),
         "same": ps.Candidate("given", {"level_spread": 0}),
     }
-    table = ps.select(mixed_model(spread=(0, 2)), candidates, HEIGHTS).to_frame()
+    table = ps.select(mixed_model(spread=(0, 2)), candidates, HEIGHTS, information=False).to_frame()
     exact = [logsumexp(part) - np.log(part.size) for part in (logs[1:], logs[0])]
     found = table.set_index("candidate")["log_evidence"]
     assert [found["varies"], found["same"]] == pytest.approx(exact, abs=0.05)

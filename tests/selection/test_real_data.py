@@ -47,7 +47,8 @@ def test_an_unknown_width_and_a_correlation(data):
     correlation[:3, :3] = [[1, -0.8, 0.3], [-0.8, 1, -0.5], [0.3, -0.5, 1]]
     parameters = NORMALS | {"sigma": stats.loguniform(0.02, 5)}
     model = ps.Model(parabola, parameters, ps.Gaussian("sigma"), correlation=correlation)
-    selection, sigmas = ps.select(model, GIVEN, data), 0.02 * 250 ** np.arange(0.005, 1, 0.01)
+    selection = ps.select(model, GIVEN, data, information=False)
+    sigmas = 0.02 * 250 ** np.arange(0.005, 1, 0.01)
     exact = [log_marginal(data, 4 * correlation[:k, :k], sigmas) for k in (3, 2)]
     assert evidences(selection) == pytest.approx(exact, abs=0.05)
     kept, scores = np.isfinite(data), selection["line"].scores
@@ -75,7 +76,7 @@ def test_a_constraint_and_a_detection_limit():
     likelihoods = np.where(data > 0.3, law.pdf(data), law.cdf(0.3)).prod(axis=1)
     # The edge cuts through cells, whose share on the allowed side is known.
     share = stats.triang(0.5, -0.04, 0.08).cdf(grid[:, 0] - grid[:, 1])
-    found = evidences(ps.select(model, {"full": ps.Candidate("given")}, data))
+    found = evidences(ps.select(model, {"full": ps.Candidate("given")}, data, information=False))
     assert found == pytest.approx([np.log(2 * np.mean(share * likelihoods))], abs=0.05)
 
 
@@ -92,9 +93,10 @@ def test_every_score_and_map_is_of_the_data_that_are_present():
 
 def test_faces_leave_an_unknown_width_free_and_their_maps_draw():
     model = ps.Model(lambda p: p[:, :1] * TIMES, {"a": (0, 2), "s": (0.1, 3)}, ps.Gaussian("s"))
-    selection = ps.select(model, None, DATA)
+    selection = ps.select(model, None, DATA, information=False)
     assert [row.dimension for row in selection.rows] == [2, 1, 1, 1, 1]
-    maps = preference_maps(assess(model), model, None, DATA)
+    assessment = assess(model, {"full": ps.Candidate("given")}, information=False)
+    maps = preference_maps(assessment, model, None, DATA)
     pixel = tuple(
         abs(axis - x).argmin() for axis, x in zip(maps.axes, maps.observation, strict=True)
     )
@@ -108,9 +110,9 @@ def test_a_fit_is_used_and_not_repeated():
     model = ps.Model(parabola, NORMALS, ps.Gaussian(0.3))
     fit = ps.fit(model, DATA)
     marked = replace(fit, evidence=replace(fit.evidence, value=-1234.0))
-    assert evidences(ps.select(model, GIVEN, DATA, fit=marked))[0] == -1234
+    assert evidences(ps.select(model, GIVEN, DATA, fit=marked, information=False))[0] == -1234
     with pytest.raises(ps.InputError, match="another model or observation"):
-        ps.select(model, GIVEN, DATA + 1, fit=fit)
+        ps.select(model, GIVEN, DATA + 1, fit=fit, information=False)
 
 
 def test_no_model_fits_worse_than_a_part_of_it():
@@ -119,7 +121,8 @@ def test_no_model_fits_worse_than_a_part_of_it():
 
     model = ps.Model(spike, {"a": (0, 1), "b": (0, 1)}, ps.Gaussian(1))
     candidates = {"all": ps.Candidate("given"), "part": ps.Candidate("given", {"a": 0.123})}
-    heights = [row.fit.log_likelihood for row in ps.select(model, candidates, [5.5]).rows]
+    rows = ps.select(model, candidates, [5.5], information=False).rows
+    heights = [row.fit.log_likelihood for row in rows]
     assert heights == pytest.approx([stats.norm.logpdf(0)] * 2, abs=1e-6)
 
 

@@ -65,3 +65,10 @@ def simulation_threads(wildcards):
 def call_threads(wildcards):
     """Likewise for the calls of a model that takes one point at a time."""
     return simulation_threads(wildcards) if plan.studies[wildcards.study].model.spreads_calls else 1
+
+
+def restarts_of(wildcards):
+    """The restarts of a study's search, if it has one."""
+    search = plan.studies[wildcards.study].select.search
+    numbers = range(search.restarts if search else 0)
+    return [f"results/{wildcards.study}/select/search/restart_{i}.npz" for i in numbers]

@@ -20,7 +20,8 @@ rule select_information:
         study=plan.pattern("select", *WITH_LIKELIHOOD),
     params:
         job=plan.job(
-            "select_information", "model", "seed", "select.candidates", "select.automatic"
+            "select_information",
+            *("model", "seed", "select.candidates", "select.automatic", "select.information"),
         ),
     threads: call_threads
     conda:
@@ -65,12 +66,6 @@ rule select_restart:
         ENVIRONMENT
     script:
         "../scripts/select_restart.py"
-
-
-def restarts_of(wildcards):
-    search = plan.studies[wildcards.study].select.search
-    numbers = range(search.restarts if search else 0)
-    return expand(rules.select_restart.output.walked, study=wildcards.study, restart=numbers)
 
 
 rule select_scores:

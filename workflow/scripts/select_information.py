@@ -17,8 +17,8 @@ with running(snakemake) as job:
     assessment = assess(
         model,
         candidates,
-        automatic=settings.automatic,
         optimal=load_if_any(snakemake.input.optimal, OptimalPrior),
         seed=job.seed,
+        **settings.assessing,
     )
     save(snakemake.output.assessment, stated_assessment(assessment, model, candidates))

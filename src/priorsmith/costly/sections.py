@@ -92,7 +92,7 @@ def select_emulated(
     if informed:
         present = without_gaps(*wide, observation)
         optimal = optimal if present[0] is wide[0] else None
-        assessment = assess(*present, automatic=chosen.automatic, optimal=optimal, seed=seed)
+        assessment = assess(*present, optimal=optimal, seed=seed, **chosen.assessing)
         assessment = stated_assessment(assessment, *wide)
     table = select_model(*near, observation, assessment=assessment, seed=seed, **settings)
     return stated_selection(table, *near)

@@ -25,11 +25,9 @@ def assessment_of(job: Job, path: str) -> Assessment:
     """The stored one is of all the outputs, so it serves unless some data are missing."""
     if not has_gaps(observation := job.observation()):
         return load(path, Assessment)
-    automatic = job.section("select", SelectSettings).automatic
+    keys = job.section("select", SelectSettings).assessing
     model, candidates = job.fittable(), candidates_of(job)
-    found = assess(
-        *without_gaps(model, candidates, observation), automatic=automatic, seed=job.seed
-    )
+    found = assess(*without_gaps(model, candidates, observation), seed=job.seed, **keys)
     return stated_assessment(found, model, candidates)
 
 

@@ -66,6 +66,7 @@ class Assessed:
 class Assessment:
     entries: tuple[Assessed, ...]
     warnings: tuple[str, ...] = ()
+    scored: bool = True  # whether the information and the NML normaliser were computed
 
 
 def without_gaps(
@@ -93,9 +94,13 @@ def assess(
     *,
     automatic: Sequence[str] = (),
     optimal: OptimalPrior | None = None,
+    information: bool = True,
     seed: int = 0,
 ) -> Assessment:
-    """`optimal` is the optimal prior of `model`; it is found here if it is needed and not given."""
+    """`optimal` is the optimal prior of `model`; it is found here if it is needed and not given.
+
+    Without `information`, only the priors are found.
+    """
     if "optimal" in automatic:
         refuse_likelihood(model, "the optimal prior")
         assert isinstance(model, Model)
@@ -108,11 +113,12 @@ def assess(
         for name, candidate in listed.items():
             whole = not (candidate.fix or candidate.tie or candidate.model)
             with naming(name):
-                entry, notes = _assess_one(name, candidate, model, optimal if whole else None, seed)
+                known = optimal if whole else None
+                entry, notes = _assess_one(name, candidate, model, known, information, seed)
             entries.append(entry)
             warnings += tuple(f"'{name}': {note}" for note in notes)
             bar.update()
-    return Assessment(tuple(entries), warnings)
+    return Assessment(tuple(entries), warnings, information and isinstance(model, Model))
 
 
 def check_candidates(model: Fittable, candidates: Candidates) -> None:
@@ -140,7 +146,12 @@ def check_candidates(model: Fittable, candidates: Candidates) -> None:
 
 
 def _assess_one(
-    name: str, candidate: Candidate[Any], shared: Fittable, optimal: OptimalPrior | None, seed: int
+    name: str,
+    candidate: Candidate[Any],
+    shared: Fittable,
+    optimal: OptimalPrior | None,
+    scored: bool,
+    seed: int,
 ) -> tuple[Assessed, tuple[str, ...]]:
     own = candidate.model or shared
     restriction = Restriction(own.space, candidate.fix, candidate.tie)
@@ -166,27 +177,32 @@ def _assess_one(
     entry = replace(entry, dimension=model.space.shared_dimension * (atoms is None), atoms=atoms)
     if isinstance(model, Likelihood):
         return entry, ()
+    if scored:
+        entry = replace(entry, log_nml_normalizer=_normalizer(model, atoms, seed))
     if drawn and isinstance(drawn.atoms, PriorDraws):
         found = Estimate(drawn.mutual_information, drawn.standard_error, drawn.method)
-        entry = replace(entry, log_nml_normalizer=nml(model, seed=seed).log_normalizer)
         return replace(entry, information=found, draws=drawn.atoms), warnings
     if atoms is None:
-        return _continuous(entry, model, candidate.prior, seed)
-    information, cloud = information_of_points(model, atoms, seed)
-    normalizer = nml(model, atoms.points, seed=seed).log_normalizer
-    entry = replace(entry, information=information, log_nml_normalizer=normalizer, cloud=cloud)
+        return _continuous(entry, model, candidate.prior, scored, seed)
+    if scored:
+        information, cloud = information_of_points(model, atoms, seed)
+        entry = replace(entry, information=information, cloud=cloud)
     return entry, warnings
 
 
-def _continuous(
-    entry: Assessed, model: Model, prior: str, seed: int
-) -> tuple[Assessed, tuple[str, ...]]:
+def _normalizer(model: Model, atoms: WeightedPoints | None, seed: int) -> Estimate:
+    if atoms is not None:
+        return nml(model, atoms.points, seed=seed).log_normalizer
     try:
         model.space.require_box("it")
     except InputError as error:
-        entry = replace(entry, log_nml_normalizer=Estimate.missing(str(error)))
-    else:
-        entry = replace(entry, log_nml_normalizer=nml(model, seed=seed).log_normalizer)
+        return Estimate.missing(str(error))
+    return nml(model, seed=seed).log_normalizer
+
+
+def _continuous(
+    entry: Assessed, model: Model, prior: str, scored: bool, seed: int
+) -> tuple[Assessed, tuple[str, ...]]:
     jeffreys = None
     if prior == "jeffreys":
         try:
@@ -195,7 +211,7 @@ def _continuous(
             missing = Estimate.missing(f"{error}; use `prior: given`")
             return replace(entry, information=missing, log_volume=missing), ()
         entry = replace(entry, log_volume=jeffreys.log_normaliser)
-    information, cloud = information_of_density(model, jeffreys, seed)
-    return replace(
-        entry, information=information, cloud=cloud
-    ), jeffreys.warnings if jeffreys else ()
+    if scored:
+        information, cloud = information_of_density(model, jeffreys, seed)
+        entry = replace(entry, information=information, cloud=cloud)
+    return entry, jeffreys.warnings if jeffreys else ()

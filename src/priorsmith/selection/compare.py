@@ -72,9 +72,10 @@ def select_model(
     chosen.require_free_names(candidates or {})
     present, listed = without_gaps(model, candidates, observation)
     optimal = None if has_gaps(observation) else optimal
+    chosen.require_scores(observation is not None or isinstance(model, Likelihood))
     search = chosen.search and Simplification(model, observation, chosen, seed)
     if assessment is None and (candidates or chosen.automatic or not search):
-        assessment = assess(present, listed, automatic=chosen.automatic, optimal=optimal, seed=seed)
+        assessment = assess(present, listed, optimal=optimal, seed=seed, **chosen.assessing)
     assessment = assessment or Assessment(())
     table = compare(assessment, model, candidates, observation, settings=chosen, fit=fit, seed=seed)
     return table.with_search(*search.run(fit.best if fit else None)) if search else table
@@ -94,7 +95,7 @@ def compare(
     entries, bare = assessment.entries, isinstance(model, Likelihood)
     model, candidates = without_gaps(model, candidates, observation)
     bic_m = settings.bic_m or (model.outputs if isinstance(model, Model) else None)
-    rows = {entry.name: _unconfronted(entry, bare) for entry in entries}
+    rows = {entry.name: _unconfronted(entry, assessment.scored) for entry in entries}
     warnings, recorded = list(assessment.warnings), None
     fits: dict[_Part, Fit] = {}
     if observation is not None or bare:
@@ -111,6 +112,8 @@ def compare(
                     best, evidence, notes = _confront(part, fits, known, settings, seed)
                 row = rows[entry.name]
                 scores = row.scores | {"log_evidence": evidence} | _penalised(part, best, bic_m)
+                if not assessment.scored:
+                    del scores["log_nml"]
                 rows[entry.name] = replace(row, scores=scores, fit=best and part.expanded(best))
                 fits |= {part: best} if best else {}
                 warnings += [f"'{entry.name}': {note}" for note in notes]
@@ -120,12 +123,12 @@ def compare(
     return Selection(tuple(rows.values()), None if bare else recorded, bic_m, tuple(warnings))
 
 
-def _unconfronted(entry: Assessed, bare: bool) -> Row:
+def _unconfronted(entry: Assessed, scored: bool) -> Row:
     scores = {
         "mutual_information": entry.information,
         "log_nml_normalizer": entry.log_nml_normalizer,
     }
-    return Row(entry.name, entry.description, entry.dimension, {} if bare else scores)
+    return Row(entry.name, entry.description, entry.dimension, scores if scored else {})
 
 
 def _require_same(fit: FitResult | None, model: Fittable, data: Array) -> None:
@@ -193,13 +196,14 @@ def _penalised(part: _Part, fit: Fit | None, bic_m: float | None) -> dict[str, E
     height = Estimate.missing("a discrete parameter has no best fit")
     if fit is not None:
         height = Estimate(fit.log_likelihood, 0.0, "best fit")
-    elif not normalizer.exists and isinstance(model, Model):
-        height = normalizer  # which lacks the same
-    if isinstance(model, Likelihood):
-        return penalised(height, entry.dimension, bic_m)
-    if entry.dimension and model.space.populations and not subjects_of(model, data):
+    if (
+        entry.dimension
+        and model.space.populations
+        and not (isinstance(model, Model) and subjects_of(model, data))
+    ):
         height = _ENTANGLED
     log_nml = replace(normalizer, value=height.value - normalizer.value)
+    log_nml = log_nml if height.exists else height
     return {"log_nml": log_nml} | penalised(height, entry.dimension, bic_m)
 
 

@@ -116,6 +116,10 @@ class SelectSettings(SearchSettings):
         description="The m of BIC's d log m, and of AICc. By default the number of data, which a "
         "`log_likelihood` does not tell.",
     )
+    information: bool = Field(
+        True,
+        description="False leaves out the information, NML and the maps, which take the longest.",
+    )
     maps: bool = Field(
         True,
         description="Whether to map the preferred candidate over the data. A population has none.",
@@ -137,6 +141,15 @@ class SelectSettings(SearchSettings):
         for name in names if self.search else ():
             if re.fullmatch(r"simplest|rival \d", name):
                 raise InputError(f"the name '{name}' is kept for the search: rename that candidate")
+
+    def require_scores(self, has_data: bool) -> None:
+        if not (has_data or self.information):
+            raise InputError("with `information: false` and no `observation`, no score is left")
+
+    @property
+    def assessing(self) -> dict[str, Any]:
+        """The keys that bear on the scores which need no data."""
+        return {"automatic": self.automatic, "information": self.information}
 
     @property
     def has_candidates(self) -> bool:

@@ -130,6 +130,8 @@ class Study(Settings):
     def draws_maps(self) -> bool:
         if not (self.select and self.select.maps and self.select.has_candidates):
             return False
+        if not self.select.information:
+            return False
         models = [self.model, *(c.model for c in self.select.candidates.values() if c.model)]
         return not any(group.spread for model in models for group in model.groups.values())
 

@@ -16,6 +16,7 @@ def check(job: Job) -> None:
         return
     settings, model = job.section("select", SelectSettings), job.fittable()
     candidates = candidates_of(job)
+    settings.require_scores(job.observation() is not None or not isinstance(model, Model))
     check_candidates(model, candidates)
     if settings.needs_optimal_prior:
         refuse_likelihood(model, "the optimal prior")

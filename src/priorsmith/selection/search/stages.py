@@ -25,7 +25,7 @@ from priorsmith.selection.search.options import Choice, Options
 from priorsmith.selection.search.report import Ranked, reported
 from priorsmith.selection.search.result import Search
 from priorsmith.selection.search.trials import Trial, Trials, Walked, global_fit
-from priorsmith.selection.search.walk import MOST_SINGLE_MOVES, first_trial, score, walk
+from priorsmith.selection.search.walk import MOST_SINGLE_MOVES, first_trial, score, walks
 from priorsmith.selection.table import Row
 from priorsmith.settings.select import SelectSettings
 
@@ -74,7 +74,7 @@ class Simplification:
     def restart(self, whole: Fit, number: int) -> Walked:
         rng, before = generator(self.seed, f"restart {number}"), self.model.calls
         trials = Trials(self.model, self.data, self.options, whole, rng)
-        best = walk(trials, first_trial(trials, number, rng), self.penalty, rng)
+        best = walks(trials, first_trial(trials, number, rng), self.penalty, rng)
         return Walked(tuple(trials.fitted.values()), best.choice, self.model.calls - before)
 
     def run(self, whole: Fit | None = None) -> tuple[Search, list[Row], list[str]]:
@@ -149,6 +149,7 @@ class Simplification:
                 swaps = takewhile(lambda move: move.expected < reach, moves.all())  # noqa: B023
                 for move in [*islice(moves.single(), MOST_SINGLE_MOVES), *islice(swaps, _SWAPS)]:
                     pool[trials.trial(move.choice, here, thorough=leading).choice] = None
+                trials.trial(here.choice, here, thorough=True)
                 surrounded.add(here.choice)
                 bar.update()
         return [], []

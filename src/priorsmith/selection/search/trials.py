@@ -17,7 +17,7 @@ from priorsmith.posterior.subjects import subjects_of
 from priorsmith.selection.idle import without_effect
 from priorsmith.selection.search.options import FREE, Choice, Options
 
-_TOLERANCE = 1e-3  # in -2 log L
+_TOLERANCE, _FINE_TOLERANCE = 0.01, 1e-5  # in -2 log L
 _WAKING_STARTS = 8
 _FEW_SAMPLES = 100
 
@@ -128,7 +128,8 @@ class Trials:
         else:
             starts = restriction.project(self._starts(trial, parent, thorough))
             starts = space.constraint.onto_edge(starts) if space.constraint else starts
-            points, values = polish(part, self.data, starts, tolerance=_TOLERANCE)
+            tolerance = _FINE_TOLERANCE if thorough else _TOLERANCE
+            points, values = polish(part, self.data, starts, tolerance=tolerance)
         point = restriction.expand(points[[values.argmax()]])[0]
         return replace(trial, point=tuple(point), log_likelihood=float(values.max()))
 

@@ -12,8 +12,10 @@ from priorsmith.selection.search.trials import Trial, Trials
 
 SAME_SCORE = 0.005
 MOST_SINGLE_MOVES = 400
-_PATIENCE, _BLIND_PATIENCE = 25, 6  # steps without a better model
+_PATIENCE, _BLIND_PATIENCE = 16, 6  # steps without a better model
 _TRIES, _BLIND_TRIES = 3, 40  # fits for each step
+_RETURNS, _FAILURES = 3, 16  # walks
+_NEAR = 3.0  # a walk that ends so near the best score is set out from in turn
 _SLACK = 0.5
 
 
@@ -41,14 +43,51 @@ def _random_choice(options: Options, share: float, rng: np.random.Generator) -> 
     return choice
 
 
-def walk(trials: Trials, start: Trial, penalty: Penalty, rng: np.random.Generator) -> Trial:
-    """Always take the best move to a new model, even uphill; but undo no recent one."""
+def walks(trials: Trials, start: Trial, penalty: Penalty, rng: np.random.Generator) -> Trial:
+    """Walk, and then again without some parameters of a good model, to find others that serve.
+
+    It ends when walks lead back to the best model, or keep failing to beat it.
+    """
+    options = trials.options
+    base = best = _walk(trials, start, [], np.inf, penalty, rng)
+    returns = failures = 0
+    while returns < _RETURNS and failures < (_FAILURES if foreseeable(trials) else 1):
+        needed = np.intersect1d(np.flatnonzero(base.needed), options.owner)
+        if not len(needed):
+            break
+        dropped, choice = rng.permutation(needed)[: rng.integers(1, 4, endpoint=True)], base.choice
+        for column in dropped.tolist():
+            choice = options.changed(choice, FREE, rng.choice(options.of(column)))
+        lowest = score(best, penalty) - SAME_SCORE
+        found = _walk(trials, trials.trial(choice, base), dropped.tolist(), lowest, penalty, rng)
+        if score(found, penalty) < lowest:
+            best, returns, failures = found, 0, 0
+        else:
+            returns, failures = returns + (found.choice == best.choice), failures + 1
+        base = found if score(found, penalty) < score(best, penalty) + _NEAR else base
+    return best
+
+
+def _walk(
+    trials: Trials,
+    start: Trial,
+    dropped: list[int],
+    record: float,
+    penalty: Penalty,
+    rng: np.random.Generator,
+) -> Trial:
+    """Always take the best move to a new model, even uphill; but undo no recent one.
+
+    The `dropped` parameters stay so for a while. `record` is the best score of earlier walks.
+    """
     here = best = start
     path, barred, stale = {start.choice}, np.zeros(len(start.choice)), 0
     patience, tries = (
         (_PATIENCE, _TRIES) if foreseeable(trials) else (_BLIND_PATIENCE, _BLIND_TRIES)
     )
     longest_bar = int(np.clip(len(np.unique(trials.options.owner)) // 3, 1, 8))
+
+    barred[dropped] = patience // 2
 
     def value(trial: Trial) -> float:
         return score(trial, penalty)
@@ -61,7 +100,9 @@ def walk(trials: Trials, start: Trial, penalty: Penalty, rng: np.random.Generato
             if lowest < (value(here) - SAME_SCORE if blind else move.expected + _SLACK):
                 return
             recent = barred[list(move.columns)].max() > step
-            if move.choice in path or (recent and (blind or move.expected > value(best))):
+            if move.choice in path or (
+                recent and (blind or move.expected > min(value(best), record))
+            ):
                 continue
             if (trial := trials.trial(move.choice, here)).choice not in path:
                 lowest = min(lowest, value(trial))
@@ -71,7 +112,8 @@ def walk(trials: Trials, start: Trial, penalty: Penalty, rng: np.random.Generato
         for step in count():
             moves, needed = Moves(trials, here, penalty, rng), value(best) - SAME_SCORE
             tried = list(islice(promising(moves.all(), step), tries))
-            if here is best and not any(value(trial) < needed for trial, _ in tried):
+            leads = here is best and value(best) < record
+            if leads and not any(value(trial) < needed for trial, _ in tried):
                 # A limit such as an infinite rate lies far beyond what a slope can foresee.
                 singles = islice(moves.single(), MOST_SINGLE_MOVES)
                 fitted = ((trials.trial(move.choice, here), move) for move in singles)
@@ -83,6 +125,7 @@ def walk(trials: Trials, start: Trial, penalty: Penalty, rng: np.random.Generato
             barred[list(move.columns)] = step + 1 + rng.integers(1, longest_bar + 1)
             best, stale = (here, 0) if value(here) < needed else (best, stale + 1)
             bar.update()
-            if stale >= patience or here.refusal:
+            returned = abs(value(here) - record - SAME_SCORE) < 1e-9
+            if returned or stale >= patience or here.refusal:
                 break
     return best
