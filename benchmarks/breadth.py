@@ -85,6 +85,20 @@ def fit(count: int, folder: Path) -> Case:
     return {"model": model, "observation": data, "fit": {}}, f"ps.fit({made}, {data})"
 
 
+def network(count: int, folder: Path) -> Case:
+    """The same curve, as the logistic growth of a species in SBML."""
+    sys.path.insert(0, str(ROOT / "tests"))
+    from sbml.networks import write_sbml
+
+    growth, start = [(None, "y", "2 * y * (1 - y)")], {"y": "1 / (1 + exp(2 * log_half + 1.4))"}
+    write_sbml(folder / "hill.xml", {"y": 0}, {"log_half": 0}, growth, initial=start)
+    args = {"outputs": "top * y", "times": np.linspace(0, 1.6, count).tolist()}
+    noise, data = {"kind": "gaussian", "sigma": 0.1}, noisy_curve(count)
+    model = {"sbml": "hill.xml", "parameters": BOX, "noise": noise, "args": args}
+    made = f"ps.read_sbml('hill.xml', hill.BOX, ps.Gaussian(0.1), args={args})"
+    return {"model": model, "observation": data, "fit": {}}, f"ps.fit({made}, {data})"
+
+
 def search(count: int, folder: Path) -> Case:
     (model, made), data = formula(count, 0.1), noisy_curve(count)
     study = {"model": model, "observation": data, "select": {"search": {}}}
@@ -155,6 +169,7 @@ FEATURES = {
     "channel": Feature("inputs", 2000, channel),
     "design": Feature("alternatives", 3, design),
     "fit": Feature("data", 100, fit),
+    "sbml_fit": Feature("data", 100, network),
     "search": Feature("data", 100, search),
     "select": Feature("data", 100, select_formula),
     "long_select": Feature("data", 1000, select_formula),

@@ -2,10 +2,12 @@
 
     python benchmarks/petab_problems.py suite likelihoods integrators --data data/petab
     python benchmarks/petab_problems.py fits --data data/petab --problems Boehm Bruno
+    python benchmarks/petab_problems.py posterior search --data data/petab --seeds 0
 
 `--data` holds `test_suite/v1.0.0` and `v2.0.0`, with the SBML cases of
 github.com/PEtab-dev/petab_test_suite, and `benchmarks/`, with problems of
-github.com/Benchmarking-Initiative/Benchmark-Models-PEtab.
+github.com/Benchmarking-Initiative/Benchmark-Models-PEtab; and `select/blasi/`, the problem of
+case 0009 in github.com/PEtab-dev/petab_select.
 """
 
 import argparse
@@ -17,6 +19,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import yaml
+from boehm_mcmc import sample
 
 import priorsmith as ps
 from priorsmith.posterior.best_fit import best_fit
@@ -127,14 +130,55 @@ def fits(options: argparse.Namespace) -> None:
             )
 
 
+def posterior(options: argparse.Namespace) -> None:
+    """Boehm's, in log10, beside the last half of a chain. A chain is kept for the next time."""
+    if not options.chain.exists():
+        options.chain.parent.mkdir(parents=True, exist_ok=True)
+        np.save(options.chain, sample(next(options.data.glob("benchmarks/Boehm*")), options.sweeps))
+    chain, levels = np.load(options.chain), [0.025, 0.5, 0.975]
+    theirs = np.quantile(np.concatenate(chain[len(chain) // 2 :]), levels, axis=0)
+    for seed in options.seeds:
+        problem, start = read(options.data, "Boehm"), time.process_time()
+        result = ps.fit(problem.model, problem.observation, seed=seed)
+        own = np.log10(result.posterior.quantiles(levels))
+        widths = np.minimum(own[2] - own[0], theirs[2] - theirs[0])
+        print(
+            f"seed {seed}: log Z = {result.evidence} in {time.process_time() - start:.0f} s and "
+            f"{result.calls:,} calls; the medians differ by at most "
+            f"{(np.abs(own[1] - theirs[1]) / widths).max():.3f} of the narrower 95% interval",
+            flush=True,
+        )
+
+
+def search(options: argparse.Namespace) -> None:
+    """Blasi's best known model has an AICc of -1708.111."""
+    for seed in options.seeds:
+        start = time.process_time()
+        path = options.data / "select/blasi/petab_problem.yaml"
+        problem = ps.read_petab(path, estimate=["a_*_*"])
+        asked = {"criterion": "aicc", "fix": {"a_*_*": [1]}}
+        result = ps.select(problem.model, None, problem.observation, search=asked, seed=seed)
+        summary = result.summary()
+        print(
+            f"seed {seed}: AICc {result.to_frame()['aicc'].min():.3f} in "
+            f"{time.process_time() - start:.0f} s and {problem.model.calls:,} calls; "
+            f"{summary['restarts_agreeing']} restarts met it; {summary['simplest']['free']}",
+            flush=True,
+        )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (suite, likelihoods, integrators, fits)}
+    parts = {
+        part.__name__: part for part in (suite, likelihoods, integrators, fits, posterior, search)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", choices=parts, nargs="+")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--problems", choices=NOMINAL, nargs="+", default=list(NOMINAL))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--starts", type=int)
+    parser.add_argument("--sweeps", type=int, default=2000, help="of the chain")
+    parser.add_argument("--chain", type=Path, default=Path("benchmarks/output/boehm_chain.npy"))
     options = parser.parse_args()
     for part in options.parts:
         parts[part](options)

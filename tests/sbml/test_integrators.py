@@ -126,3 +126,14 @@ def test_a_value_that_the_file_lacks_is_named(tmp_path):
         read(path, {"k": (0, 1)}, outputs="A", times=[1])
     model = read(path, {"k": (0, 1)}, outputs="A", times=[1], j=2)
     assert model.predict(np.ones((1, 1))) == pytest.approx(np.exp(-2))
+
+
+@pytest.mark.parametrize("events", [[], [("time > 1e9", "A", "0")]])
+def test_a_run_fails_at_its_limit_of_steps(tmp_path, events):
+    reactions = [(None, "A", "k * cos(k * time)")]
+    path = write_sbml(tmp_path / "model.xml", {"A": 0}, {"k": 1}, reactions, events=events)
+    model = read(path, {"k": (0, 99)}, outputs="A", times=[9], max_steps=300)
+    theta = np.array([[0.5], [50.0]])
+    assert model.computed(theta)[:, 0] == pytest.approx([np.sin(4.5), np.nan], 1e-4, nan_ok=True)
+    patient = model.with_args(max_steps=1e5)
+    assert patient.predict(theta) == pytest.approx(np.sin(9 * theta), abs=1e-4)

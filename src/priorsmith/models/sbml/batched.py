@@ -143,14 +143,14 @@ class _Course:
 
     def advance(self, end: Array | float) -> None:
         """Stops at each switch on the way, so that no step passes over a pulse."""
-        table, start = self.table, self.table[START]
+        integrator, table, start = self._integrator, self.table, self.table[START]
         while len(self._switches) and (start < end).any():
             ahead = np.where(self._switches > start, self._switches, np.inf)
             stop = np.minimum(ahead.min(axis=0), end)
-            table[self._integrator.rows[PHASE.name]] = (start + stop) / 2
-            self._integrator.stepper.advance(table, stop)
+            table[integrator.rows[PHASE.name]] = (start + stop) / 2
+            integrator.stepper.advance(table, stop, integrator.tolerances.steps)
         if not len(self._switches):
-            self._integrator.stepper.advance(table, end)
+            integrator.stepper.advance(table, end, integrator.tolerances.steps)
 
     def run_to_steady_state(self) -> None:
         integrator, table = self._integrator, self.table

@@ -10,7 +10,7 @@ import roadrunner
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError
-from priorsmith.models.sbml.integrator import MOST_STEPS, Schedule, Tolerances, horizons, unchanged
+from priorsmith.models.sbml.integrator import Schedule, Tolerances, horizons, unchanged
 from priorsmith.models.sbml.network import GATE, Network, trigger_names
 from priorsmith.models.sbml.protocol import Changes, Period
 
@@ -38,7 +38,7 @@ class Cvode:
         self._model, self._solver = self._runner.model, self._runner.integrator
         self._solver.relative_tolerance = tolerances.relative
         self._solver.absolute_tolerance = tolerances.absolute
-        self._solver.maximum_num_steps = MOST_STEPS
+        self._solver.maximum_num_steps = tolerances.steps
         self._handles = [f"init({network.handle(name)})" for name in targets]
         self._triggers = [trigger_names(i) for i in range(network.events)]
         self._state = [network.selection(name) for name in network.state]

@@ -10,7 +10,6 @@ from priorsmith.core.arrays import Array
 from priorsmith.models.sbml.network import Network
 from priorsmith.models.sbml.protocol import Period
 
-MOST_STEPS = 10_000  # between two measurements
 _HORIZONS = 10.0 ** np.arange(2, 17)
 
 
@@ -18,6 +17,7 @@ _HORIZONS = 10.0 ** np.arange(2, 17)
 class Tolerances:
     relative: float = 1e-8
     absolute: float = 1e-12
+    steps: int = 10_000  # the most between two measurements
 
 
 @dataclass(frozen=True)

@@ -27,14 +27,15 @@ from priorsmith.models.sbml.runs import Laboratory
 MAX_MEASUREMENTS = 200_000
 _SELECTORS = ("outputs", "conditions", "times")
 _TOLERANCES = ("relative_tolerance", "absolute_tolerance")
+_STEPS = "max_steps"
 
 
 class SbmlModel(Model):
     """`table` is a problem's measurements, or None for a bare network.
 
     `args` may hold `outputs`, `conditions` and `times`, which say what is measured; the two
-    tolerances; and values for any parameters that are not in `space`. `fixed` has their defaults.
-    Without `noise`, it is that of the measurements.
+    tolerances and `max_steps`; and values for any parameters that are not in `space`. `fixed` has
+    their defaults. Without `noise`, it is that of the measurements.
     """
 
     def __init__(
@@ -83,7 +84,7 @@ class SbmlModel(Model):
         table = self._table or _bare_table(args)
         measurements = _selected(table, args)
         require_within(len(measurements), MAX_MEASUREMENTS, "measurements")
-        known = [*_SELECTORS, *_TOLERANCES, *self._fixed, *self.laboratory.network.entities]
+        known = [*_SELECTORS, *_TOLERANCES, _STEPS, *self._fixed, *self.laboratory.network.entities]
         known += [name for m in table for name in m.formula.names]
         values = {}
         for name in args.keys() - {*_SELECTORS}:
@@ -96,7 +97,10 @@ class SbmlModel(Model):
         for key, value in given.items():
             if not 0 < value < 1:
                 raise InputError(f"`{key}` must be between 0 and 1")
-        tolerances = Tolerances(**{key.partition("_")[0]: value for key, value in given.items()})
+        if not 1 <= (steps := values.pop(_STEPS, Tolerances.steps)) <= 1e9:
+            raise InputError(f"`{_STEPS}` must be from 1 to 1e9")
+        named = {key.partition("_")[0]: value for key, value in given.items()}
+        tolerances = Tolerances(**named, steps=int(steps))
         sources = Sources(self.laboratory, space.names, {**self._fixed, **values})
         return measurements, sources, tolerances
 

@@ -14,15 +14,15 @@ import sympy
 from priorsmith.core.arrays import Array
 from priorsmith.models.sbml.equations import PHASE, TIME, Equations, NotCompilableError, symbol
 from priorsmith.models.sbml.evaluation import Evaluation, slope, with_safe_powers
-from priorsmith.models.sbml.integrator import MOST_STEPS
 from priorsmith.models.sbml.lanes import INDEX, WIDTH, Lanes, Program
 
 # A table's first rows. A point is integrated from START for the time SPAN, of which DONE is done.
-# STEP is the size of its next step, or 0 to start anew.
+# STEP is the size of its next step, or 0 to start anew. It fails after STEPS more steps.
 DONE, STEP, STEPS, START, SPAN, RELATIVE, ABSOLUTE = range(7)
 _MOST_PRODUCTS = 10_000  # in one factorisation; more would take long to compile
 _FIRST_STEP = 1e-4  # of the span
 _FIRST_BUDGET = 40  # steps, after which the points that are not done are packed together
+_ANY_BUDGET = 100_000  # which still returns in time for Ctrl-C
 
 _GAMMA = 0.21193756319429014
 _LAST = [
@@ -77,18 +77,18 @@ class Stepper:
         self.rows = {name: row for row, name in enumerate(names, ABSOLUTE + 1)}
         self._run = _Recorder(equations, self.rows).program.compile()
 
-    def advance(self, table: Array, end: Array | float) -> None:
+    def advance(self, table: Array, end: Array | float, steps: int) -> None:
         """From START to `end`, in place. Where a point fails, its state and DONE become NaN.
 
         `table` is C-contiguous, and has a multiple of `WIDTH` columns.
         """
-        table[SPAN], table[STEPS] = end - table[START], 0
+        table[SPAN], table[STEPS] = end - table[START], steps
         table[DONE] *= 0  # which keeps the mark of a failure
         self._finish(table, _FIRST_BUDGET)
         table[START] = end
 
     def _finish(self, table: Array, budget: int) -> None:
-        budget = budget if table.shape[1] > 2 * WIDTH else 2 * MOST_STEPS
+        budget = budget if table.shape[1] > 2 * WIDTH else _ANY_BUDGET
         self._run(table.ctypes.data, table.shape[1], _TABLEAU_ADDRESS, budget)
         if len(behind := (table[DONE] < table[SPAN]).nonzero()[0]):
             rest = table.take(padded(behind), axis=1)
@@ -152,8 +152,8 @@ class _Recorder:
         proposed = step * (growth > 0.2).choose(growth, 0.2)
         # A step that was cut short says little about the next.
         wanted = active.choose((taken & last).choose(proposed.at_least(wanted), proposed), wanted)
-        steps += active.choose(1, 0)
-        failed = active & (~finite | (steps > MOST_STEPS) | (wanted <= 1e-15 * done))
+        steps -= active.choose(1, 0)
+        failed = active & (~finite | (steps < 0) | (wanted <= 1e-15 * done))
         done = taken.choose(last.choose(self._span, done + step), done)
         state = [taken.choose(new, old) for old, new in zip(state, reached, strict=True)]
         done, *state = (failed.choose(math.nan, value) for value in (done, *state))

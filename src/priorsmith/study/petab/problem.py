@@ -47,8 +47,8 @@ def read_petab(
 
     `estimate` frees parameters that the table fixes; a * in a name stands for any text.
     `parameters` replaces priors. `args` fixes parameters, and may hold `outputs`, `conditions`,
-    `times`, `relative_tolerance` and `absolute_tolerance`. `noise` replaces the problem's own.
-    `joint` are the keywords of `Space`.
+    `times`, `relative_tolerance`, `absolute_tolerance` and `max_steps`. `noise` replaces the
+    problem's own. `joint` are the keywords of `Space`.
     """
     tables = read_tables(path).estimating([estimate] if isinstance(estimate, str) else estimate)
     space = as_space(priors_of(tables, parameters or {}, args or {}), **joint)
