@@ -30,9 +30,8 @@ from priorsmith.models.builtin import bernoulli, exponentials, gaussian
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.poisson import Poisson
-from priorsmith.posterior.fit import fit
 from priorsmith.priors.capacity import channel_capacity
-from priorsmith.questions import optimal_prior
+from priorsmith.questions import fit, optimal_prior
 from priorsmith.selection.candidate import Candidate, Restriction
 
 Lines = Iterator[str]

@@ -17,7 +17,8 @@ def test_stored_and_brought_simulations_are_pooled_without_bias(project):
     run(project, *RUN, "--", "results/counted/infer/summary.json")
     summary = json.loads((project / "results/counted/infer/summary.json").read_text())
     # With one seed, the 100 new points are also among the 1,200 stored, and must count once.
-    assert (summary["simulations"], summary["extra_simulations"]) == (100, 1100 + 300)
+    # Six of them were stored twice, since the second round repeats them to test for noise.
+    assert (summary["simulations"], summary["extra_simulations"]) == (100, 1094 + 300)
     assert summary["provenance"]["settings"]["infer"]["reuse"] == "all"
     found = summary["parameters"]["mean"]
     assert found["mean"] == pytest.approx(1.6, abs=0.04)

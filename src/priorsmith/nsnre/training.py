@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from scipy.special import log_softmax
+from scipy.stats import rankdata
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import child_seed, generator
@@ -30,6 +31,7 @@ EXAMPLES = 400
 REPLICATES, MOST_REPLICATED_VALUES = 250, 500_000
 SETTLED = 0.1  # nats; after a smaller change, a likelihood of the data needs no second opinion
 MOST_PATTERNS = 8  # of missing data that each get an estimator; the rest share one
+LEAST_NEARNESS = 0.02  # summaries serve best where their simulations weigh most
 COMPARED, RIVALS = 1000, 512
 
 
@@ -154,6 +156,10 @@ class _Training:
         self.points, self.data = group.coordinates(theta[:, group.columns]), data
         self.held_out, self.usable = held_out, ~failed_rows(data)
         self.seed, settings = child_seed(seed, *group.columns), problem.settings
+        self.nearness = np.ones(len(data))
+        if last and last.fit and settings.rows != "separate":
+            ranks = rankdata(log_ratio_of(problem, last.fit.ratio)(self.points)) / len(data)
+            self.nearness = ranks**1.5 + LEAST_NEARNESS
         exact = blur is not None and bool((blur > 0)[np.ptp(data[self.usable], axis=0) > 0].all())
         self._train = partial(
             train_ratio,
@@ -170,7 +176,14 @@ class _Training:
     def fit(self, thorough: bool) -> tuple[Fit, Array]:
         """The estimator, and the observation's log-ratio at the first usable simulations."""
         before = self.last.fit.ratio if self.last and self.last.fit else None
-        ratio = self._train(self.points, self.data, self.held_out, last=before, thorough=thorough)
+        ratio = self._train(
+            self.points,
+            self.data,
+            self.held_out,
+            last=before,
+            thorough=thorough,
+            nearness=self.nearness,
+        )
         ratio = self._with_gaps(ratio)
         estimator, usable = RatioEstimator(ratio, self.problem.network), self.usable
         points, data, held_out = self.points[usable], self.data[usable], self.held_out[usable]
@@ -245,6 +258,7 @@ class _Training:
             seed=child_seed(self.seed, "second"),
             last=ratio,
             keep_route=True,
+            nearness=self.nearness[rows],
             classify="correction" in ratio.parts,
         )
         return self._with_gaps(second, rows)

@@ -115,7 +115,7 @@ def series_bank(view: Array, constants: Constants) -> Groups:
     forms = {"": values, "size's ": np.sqrt(sizes), "log size's ": np.log(sizes + 0.05)}
     many = view.shape[1] > MOST_APART
     for prefix, form in forms.items():
-        for name, features in _of_series(form, peak=not prefix):
+        for name, features in _of_series(form, itself=not prefix):
             yield prefix + name, features.mean(axis=1) if many else _flat(features)
     features = _running_sizes(sizes.astype(np.float32))
     yield "running sizes", features.mean(axis=1) if many else _flat(features)
@@ -130,19 +130,24 @@ def series_bank(view: Array, constants: Constants) -> Groups:
         yield "cross-correlations", np.column_stack(products)
 
 
-def _of_series(values: Array, peak: bool) -> Groups:
+def _of_series(values: Array, itself: bool) -> Groups:
+    """The series `itself` gets more features than its sizes do."""
     length, mean = values.shape[2], values.mean(axis=2, keepdims=True)
     # Less the mean of all simulations alone: a series' own mean would take power from slow modes.
-    waves = fft.rfft((values if peak else values - mean).astype(np.float32), 2 * length)
+    waves = fft.rfft((values if itself else values - mean).astype(np.float32), 2 * length)
     power = (waves.real**2 + waves.imag**2) / length + np.float32(TINY)
     covariances = fft.irfft(power)[..., : min(LAGS, length // 3) + 1].astype(float)
     correlations = covariances[..., 1:] / covariances[..., :1]
     yield "correlations", np.concatenate([mean, np.log(covariances[..., :1]), correlations], axis=2)
-    yield "autoregression", _autoregression(correlations)
+    if itself:
+        yield from _autoregression(values.astype(np.float32), correlations.shape[2])
+        yield "covariances", covariances
+    else:
+        yield "autoregression", _levinson(correlations)
     cepstrum = fft.irfft(np.log(power))[..., : min(LAGS, length // 3)]
     bands = np.log(_binned(power, np.linspace(0, 1, BANDS + 1) ** 1.5))
     yield "spectrum", np.concatenate([cepstrum, bands], axis=2)
-    if peak:
+    if itself:
         top = power[..., 1:].argmax(axis=2)[..., None] + 1
         wave = np.take_along_axis(waves, top, axis=2)
         size = np.abs(wave) + TINY
@@ -163,7 +168,32 @@ def _running_sizes(sizes: Array) -> Array:
     return np.stack(parts, axis=2)
 
 
-def _autoregression(correlations: Array) -> Array:
+def _autoregression(values: Array, order: int) -> Groups:
+    """By Burg's method, which loses less at a short series' ends than the correlations do.
+
+    The coefficients' own correlations are to a moving average what the data's are to this.
+    """
+    forward, backward = values, values
+    found, partials = np.zeros((2, *values.shape[:2], order))
+    for k in range(order):
+        forward, backward = forward[..., 1:], backward[..., :-1]
+        power = _dot(forward, forward) + _dot(backward, backward) + np.float32(TINY)
+        partial = 2 * _dot(forward, backward) / power
+        forward, backward = forward - partial * backward, backward - partial * forward
+        found[..., :k] -= partial * found[..., :k][..., ::-1]
+        found[..., k : k + 1] = partials[..., k : k + 1] = partial
+    yield "autoregression", np.concatenate([found, partials, np.log(power)], axis=2)
+    gains = np.abs(fft.rfft(np.concatenate([np.ones_like(power), -found], axis=2), 4 * LAGS)) ** 2
+    inverse = fft.irfft(gains)[..., : order // 2 + 1]
+    fits = [_levinson(inverse[..., 1 : k + 1] / inverse[..., :1]) for k in (2, order // 2)]
+    yield "inverse correlations", np.concatenate([inverse, *fits], axis=2)
+
+
+def _dot(first: Array, second: Array) -> Array:
+    return np.einsum("...i,...i->...", first, second)[..., None]
+
+
+def _levinson(correlations: Array) -> Array:
     """Coefficients and the log of the variance that they leave, by Levinson's recursion."""
     found, left = np.zeros_like(correlations), np.ones(correlations.shape[:2])
     for k in range(correlations.shape[2]):

@@ -19,12 +19,17 @@ class Ridge:
     left_out: Array  # (n, t) each row's prediction by a fit to the others
 
 
-def fit_ridge(groups: list[Array], targets: Array, scored: int) -> Ridge:
-    """Predict `targets` (n, t) from `groups` (n, f) of features. The first `scored` choose them."""
-    features = np.hstack(groups)
-    centre, level = features.mean(axis=0), targets.mean(axis=0)
+def fit_ridge(groups: list[Array], targets: Array, weights: Array, scored: int) -> Ridge:
+    """Predict `targets` (n, t) from `groups` (n, f) of features. The first `scored` choose them.
+
+    Rows count by their `weights` (n,).
+    """
+    features, count = np.hstack(groups), weights.sum() ** 2 / (weights @ weights)
+    roots = np.sqrt(weights * count / weights.sum())[:, None]
+    centre, level = (weights @ values / weights.sum() for values in (features, targets))
     features -= centre
-    targets, count = targets - level, len(targets)
+    features *= roots
+    targets = (targets - level) * roots
     gram, cross, totals = features.T @ features, features.T @ targets, (targets**2).sum(axis=0)
     columns = np.split(np.arange(len(gram)), np.cumsum([g.shape[1] for g in groups])[:-1])
 
@@ -55,8 +60,8 @@ def fit_ridge(groups: list[Array], targets: Array, scored: int) -> Ridge:
             fresh.add(best)
     _, used, axes, inverses = solve(chosen)
     slopes = axes @ (inverses * (axes.T @ cross[used]))
-    leverage = ((features[:, used] @ axes) ** 2 @ inverses + 1 / count).clip(max=0.99)
+    leverage = ((features[:, used] @ axes) ** 2 @ inverses + roots**2 / count).clip(max=0.99)
     left_out = targets - (targets - features[:, used] @ slopes) / (1 - leverage)
     return Ridge(
-        chosen, gains, np.vstack([slopes, level - centre[used] @ slopes]), left_out + level
+        chosen, gains, np.vstack([slopes, level - centre[used] @ slopes]), left_out / roots + level
     )

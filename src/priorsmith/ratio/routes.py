@@ -43,6 +43,7 @@ class Sample:
 
     parameters: Array
     data: Array
+    weights: Array  # in the fit of summaries
     training: int
     blocks: Sequence[Array]  # the data's columns, in the shapes that they came in
     noise: str
@@ -67,7 +68,9 @@ class Sample:
             views += views_of(self.blocks, scores, self.data)
             sets = [view for view in views if latents and has_room_for_latents(view)]
             views += [View("latents", view.columns) for view in sets[:1]]
-        return Regression(self.parameters, self.data, self.training, views, self.rng, self.steps)
+        return Regression(
+            self.parameters, self.data, self.weights, self.training, views, self.rng, self.steps
+        )
 
     @property
     def scored(self) -> slice:

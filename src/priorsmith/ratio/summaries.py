@@ -49,6 +49,7 @@ class Regression:
         self,
         parameters: Array,
         data: Array,
+        weights: Array,
         training: int,
         views: Sequence[View],
         rng: np.random.Generator,
@@ -64,11 +65,17 @@ class Regression:
         groups = _features(views, constants, data)
         names, dimension = list(groups), scores.shape[1]
         powers = _powers(scores)
-        ridge = fit_ridge([groups[n][:training] for n in names], powers[:training], 2 * dimension)
+        ridge = fit_ridge(
+            [groups[n][:training] for n in names],
+            powers[:training],
+            weights[:training],
+            2 * dimension,
+        )
         names = [names[group] for group in ridge.chosen]
         predicted = _affine(np.hstack([groups[name] for name in names]), ridge.slopes)
         predicted[:training] = ridge.left_out
-        explained = 1 - ((powers - predicted) ** 2).mean(axis=0) / (powers.var(axis=0) + 1e-300)
+        spreads = weights @ (powers - np.average(powers, axis=0, weights=weights)) ** 2
+        explained = 1 - weights @ (powers - predicted) ** 2 / (spreads + 1e-300)
         useful = explained > min(20 / len(data), explained.max() - 1e-12)
         even = explained[dimension : 2 * dimension] > explained[:dimension] + 0.05
         wanted = np.flatnonzero(np.append(np.ones(dimension, bool), even) & useful[: 2 * dimension])

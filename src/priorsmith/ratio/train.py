@@ -43,6 +43,7 @@ def train_ratio(
     thorough: bool = True,
     classify: bool = True,
     keep_route: bool = False,
+    nearness: Array | None = None,
 ) -> TrainedRatio:
     """Learn log r from `parameters` (n, d) and `data` (n, m), whose failed rows are not finite.
 
@@ -52,6 +53,7 @@ def train_ratio(
     `blocks` are the data's columns in their own shapes; with `shaped`, a user's `network` sees the
     first so. Routes on which the `last` estimator did badly are not tried again, and with
     `keep_route` only its own is. Unless `thorough`, the costlier networks are left out.
+    Summaries are fitted with the weights `nearness` (n,).
     """
     rng, hardware = generator(seed, "training"), choose_device(device)
     order = rng.permutation(len(data))
@@ -60,8 +62,11 @@ def train_ratio(
     usable = order[succeeded[order]]
     blocks = blocks or [np.arange(data.shape[1])]
     training = int((~held_out[usable]).sum())
+    weights = np.ones(len(usable)) if nearness is None else nearness[usable]
     sample = Sample(
-        parameters[usable], data[usable], training, blocks, noise, rng, hardware, last, thorough
+        *(parameters[usable], data[usable], weights, training, blocks, noise, rng, hardware),
+        last=last,
+        thorough=thorough,
     )
     with repeatable(child_seed(seed, "weights")):
         if keep_route and last is not None:
