@@ -107,7 +107,7 @@ class Reparameterised(Model):
         self.space = Space(dict.fromkeys(given.names, (0, 1)), constraint=rule)
         self.function = UserFunction(self.predict)
         self.noise, self.costly, self.layout = model.noise, model.costly, model.layout
-        self._outputs, self.may_fail = model.outputs, False
+        self._outputs, self.may_fail, self.slowness = model.outputs, False, model.slowness
 
     def _evaluate(self, theta: Array) -> tuple[Array, Array]:
         return self.model._evaluate(self.to_theta(theta))

@@ -37,6 +37,8 @@ class Model:
     at least `batch` points at a time.
     """
 
+    slowness = 1  # about how many times as long as a formula it takes, even if it is not costly
+
     def __init__(
         self,
         predict: Callable[..., Any],
@@ -198,7 +200,7 @@ class Model:
     ) -> "Model":
         """A model whose function calls this one's `computed`, and so costs as much."""
         model = Model(predict, space, noise, computes=self.computes, may_fail=self.may_fail)
-        model.costly, model.layout = self.costly, layout
+        model.costly, model.slowness, model.layout = self.costly, self.slowness, layout
         return model
 
     def stand_in(self, computed: Callable[[Array], Array]) -> "Model":

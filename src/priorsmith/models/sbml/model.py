@@ -38,6 +38,8 @@ class SbmlModel(Model):
     their defaults. Without `noise`, it is that of the measurements.
     """
 
+    slowness = 10
+
     def __init__(
         self,
         laboratory: Laboratory,
