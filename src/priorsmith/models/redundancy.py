@@ -6,11 +6,13 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.results import listed
 from priorsmith.core.seeds import generator
 from priorsmith.models.chart import chart_of
 from priorsmith.models.jacobian import fisher_tangents
 from priorsmith.models.model import Model
 
+_MOST_NAMED = 12
 _POINTS = 48
 _MARGIN = 20.0  # a direction is real if it is this many times the error of the differences
 _CONSTANT = 1e-3  # the scatter of a combination's coefficients, from point to point
@@ -27,7 +29,7 @@ class Group:
     def __str__(self) -> str:
         count = f"{self.rank} combination{'s' * (self.rank > 1)}"
         through = " and ".join(self.combinations) or count
-        return f"{', '.join(self.names)} act only through {through}"
+        return f"{listed(list(self.names), most=_MOST_NAMED)} act only through {through}"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from priorsmith.core.arrays import Array
-from priorsmith.core.newton import bounded_step, newton_step
+from priorsmith.core.newton import bounded_step
 from priorsmith.information.evaluator import Marginal
 from priorsmith.models.differences import Stencil
 from priorsmith.models.model import Model
@@ -50,7 +50,7 @@ class Expansion:
 
     def ascent(self, radius: Array | float, caution: float = 1e-12) -> tuple[Array, Array]:
         """A damped Newton step within the box and about `radius`: its end, and its gain."""
-        steepest = newton_step(self.metric, -self.gradient, ~self.free)
+        steepest = np.linalg.solve(self.metric, self.gradient[:, :, None])[:, :, 0]
         damping = self.length(steepest) / radius + caution
         matrix = self.stiffness + damping[:, None, None] * self.metric
         step = bounded_step(matrix, -self.gradient, ~self.free, -self.unit, 1 - self.unit, 3)[0]

@@ -47,7 +47,7 @@ class Ladder(Tabular):
             return f"No parameter can be fixed for {self.acceptable_loss:g} nats or less."
         values = listed([f"{n} = {v:g}" for n, v in rung.fix.items()], most=_MOST_NAMED)
         left = f"{rung.free} parameter{'s' * (rung.free != 1)}"
-        return f"Fixing {values} leaves {left}, and loses {rung.information_lost.value:.2f} nats."
+        return f"Fixing {values} leaves {left}, and loses {rung.information_lost.value:.3f} nats."
 
     def __repr__(self) -> str:
         rows = [[rung.name, rung.step, str(rung.information_lost)] for rung in self.rungs]

@@ -10,15 +10,18 @@ from priorsmith.models.redundancy import Redundancy, redundancy
 from priorsmith.priors.draws.faces import nearest_fixed
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places, Surface, surface_of
+from priorsmith.priors.reading.survey import survey_of
 from priorsmith.priors.reading.verdict import ENOUGH_WEIGHT, Resolution
 
 # In noise widths:
 _RULED_OUT = 2.0
 _SHORTEST = 5.4  # the length from which a segment's own parameter is resolved
 _PUSH = 8.0
+_FAINTEST = 0.2  # a slope, across the whole box
 
 _WORK, _FEWEST_POINTS, _MOST_POINTS = 40_000, 24, 1024  # points × parameters²
 _HELD = 2_000_000  # slopes in memory at a time
+_SURVEYED = 200
 _ITERATIONS = 60
 
 
@@ -38,7 +41,10 @@ def resolve(model: Model, prior: WeightedPoints, exact: bool = True) -> Resoluti
     tested = np.flatnonzero([name not in found for name in names])
     for axes in np.array_split(tested, -(-len(tested) * places.slopes.size // _HELD) or 1):
         shares[axes] = _rules_out_bounds(projector, places, axes) @ weights
-    directions = (weights @ (_lengths(projector, places) >= _SHORTEST) >= ENOUGH_WEIGHT).sum()
+    cloud = survey_of(surface)
+    rows = systematic_rows(cloud.weights, min(count, _SURVEYED), generator(0, "survey"))
+    lengths = _lengths(Projector(surface, generator(0, "directions")), cloud.places[rows])
+    directions = ((lengths >= _SHORTEST).mean(axis=0) >= ENOUGH_WEIGHT).sum()
     rank = len(names) - len(found.ignored) - sum(len(g.names) - g.rank for g in found.groups)
     directions = max(min(directions, rank), (shares >= ENOUGH_WEIGHT).sum())
     return Resolution(names, int(directions), shares, found)
@@ -59,28 +65,37 @@ def _rules_out_bounds(projector: Projector, places: Places, axes: Array) -> Arra
         ends, squares = nearest_fixed(
             projector, np.vstack(fixes), owners, starts, starts.position, 1.0, _RULED_OUT**2
         )
-        far[which, rows] = np.isinf(squares) | (_stretch(surface, starts, ends) * squares**0.5 >= 2)
+        far[which, rows] = np.isinf(squares) | (
+            _stretch(surface, starts, ends) * squares**0.5 >= _RULED_OUT
+        )
     return far
 
 
 def _lengths(projector: Projector, places: Places) -> Array:
-    """(n, d) how far the predictions extend through each point along its directions, in falling
-    order. Each is the distance between the fits to two targets, one on either side."""
-    lengths = np.zeros(places.unit.shape)
-    rows, directions = places.directions(0.2, np.inf)
-    slots = np.zeros(len(places), dtype=int)
-    size = max(_HELD // places.slopes[0].size, 1)
-    for first in range(0, len(rows), size):
-        starts, along = places[rows[first : first + size]], directions[first : first + size]
-        ahead, behind = (
-            projector.nearest(starts, starts.position + push * along, 1.0)[0]
-            for push in (_PUSH, -_PUSH)
-        )
-        reached = np.vecdot(ahead.position - behind.position, along)
-        reached *= _stretch(projector.surface, ahead, behind)
-        for row, length in zip(rows[first : first + size], reached, strict=True):
-            lengths[row, slots[row]] = length
-            slots[row] += 1
+    """(n, k) how far the predictions extend through each point, the longest direction first.
+
+    A length is the distance between the fits to two targets, one on either side. Slopes can run
+    across a ribbon, so a first round of such fits only finds its principal directions.
+    """
+    _, sizes, directions = np.linalg.svd(places.slopes, full_matrices=False)
+    taken = sizes > _FAINTEST
+    for _ in range(2):
+        chords, lengths = np.zeros(directions.shape), np.zeros(taken.shape)
+        every = np.argwhere(taken)
+        for block in np.array_split(every, -(-len(every) * places.slopes[0].size // _HELD) or 1):
+            rows, slots = block.T
+            if not len(rows):
+                return lengths
+            starts, along = places[rows], directions[rows, slots]
+            ahead, behind = (
+                projector.nearest(starts, starts.position + push * along, 1.0)[0]
+                for push in (_PUSH, -_PUSH)
+            )
+            chords[rows, slots] = ahead.position - behind.position
+            stretch = _stretch(projector.surface, ahead, behind)
+            lengths[rows, slots] = np.vecdot(chords[rows, slots], along) * stretch
+        _, sizes, directions = np.linalg.svd(chords, full_matrices=False)
+        taken &= sizes > _SHORTEST / 2
     return -np.sort(-lengths, axis=1)
 
 

@@ -20,12 +20,13 @@ from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import thinned
 from priorsmith.priors.atoms.grid import channel_of
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
-from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
+from priorsmith.priors.draws.annealing import Cloud
 from priorsmith.priors.draws.faces import nearest_fixed
 from priorsmith.priors.draws.prior import WIDTH, overshoot
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places, Surface, surface_of
 from priorsmith.priors.reading.ladder import Ladder, Rung
+from priorsmith.priors.reading.survey import survey, survey_of
 from priorsmith.priors.result import OptimalPrior, PriorDraws
 
 MOST_PARAMETERS = 50
@@ -83,10 +84,8 @@ class _Descent:
     def __init__(self, surface: Surface, draws: PriorDraws | None) -> None:
         self.surface, self._rng = surface, generator(0, "simplify")
         self.fixed = np.full(surface.dimension, np.nan)
-        dear = surface.model.costly or surface.dimension > 20 or surface.model.outputs > 1000
-        self._effort = Effort(96 if dear else 512 if draws else 256, 1e5, 0.1)
         self._losses: dict[tuple[int, int], float] = {}  # as last measured
-        self._draw()
+        self.projector, self.cloud = Projector(surface, self._rng), survey_of(surface)
         self._full = draws.log_mass if draws else self.cloud.log_mass
         self._overshoot = float(self.cloud.weights @ overshoot(self.cloud.places))
         self._lost, self._variance = 0.0, 0.0
@@ -121,7 +120,7 @@ class _Descent:
         self.cloud = Cloud(cloud.targets, places, squares, WIDTH, log_weights, cloud.founders)
         self.projector = Projector(self.surface, self._rng, self.fixed.copy())
         if kept < _FEWEST_KEPT or self.cloud.effective_share < _FEWEST_EFFECTIVE:
-            self._draw()
+            self.cloud = survey(self.projector, self._rng)
         if kept > _FEWEST_KEPT:
             self._lost -= math.log(kept)
             self._variance += float(weights**2 @ (ratios / kept - 1) ** 2)
@@ -130,13 +129,6 @@ class _Descent:
             self._lost = self._full.value - mass.value
             self._variance = self._full.error**2 + mass.error**2
         return choice.axis
-
-    def _draw(self) -> None:
-        self.projector = Projector(self.surface, self._rng, self.fixed.copy())
-        cloud = anneal(self.projector, WIDTH, self._effort, self._rng)
-        rows = self._rng.permutation(len(cloud.squares))
-        parts = cloud.targets[rows], cloud.places[rows], cloud.squares[rows]
-        self.cloud = Cloud(*parts, WIDTH, cloud.log_weights[rows], cloud.founders[rows])
 
     def _best(self) -> tuple[_Choice, Places, Array]:
         """A race: whichever choices look best are tried on more points, until one has had all."""
