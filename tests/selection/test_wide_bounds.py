@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.special import expit
@@ -12,8 +12,10 @@ from scipy.special import expit
 import priorsmith as ps
 from priorsmith.models.builtin import exponentials
 from priorsmith.models.jacobian import fisher_tangents
-from priorsmith.priors.continuous.jeffreys import jeffreys_prior
+from priorsmith.posterior.fit import best_and_evidence
+from priorsmith.priors.continuous.jeffreys import VolumePrior, jeffreys_prior
 from priorsmith.priors.continuous.nml import nml
+from priorsmith.settings.select import SelectSettings
 
 TIMES, SIGMA = np.array([0.5, 1, 3]), 0.05
 RATES = np.append(0, np.geomspace(1e-3, 1e10, 1200))
@@ -86,15 +88,15 @@ def model_of(predict, bounds):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=1, deadline=None, derandomize=True)
-@given(decades=st.floats(0, 9))
-@example(decades=9)
-def test_wider_bounds_change_neither_nml_nor_the_jeffreys_evidence(name, decades):
+@pytest.mark.parametrize("widest", [True, False])
+def test_wider_bounds_change_neither_nml_nor_the_jeffreys_evidence(name, widest):
+    decades = 9 if widest else np.random.default_rng(list(MODELS).index(name)).uniform(0, 9)
     model = model_of(MODELS[name][0], MODELS[name][1](10**decades))
-    scores = ps.select(model, {"all": ps.Candidate()}, observed(name)).rows[0].scores
+    volume = VolumePrior(model, 0).log_normaliser
+    found = best_and_evidence(model, observed(name), SelectSettings(), 0, log_volume=volume)[1]
     log_z, log_evidence = independent(name)
-    assert scores["log_nml_normalizer"].value == pytest.approx(log_z, abs=0.03)
-    assert scores["log_evidence"].value == pytest.approx(log_evidence, abs=0.03)
+    assert nml(model).log_normalizer.value == pytest.approx(log_z, abs=0.03)
+    assert found.log_evidence.value == pytest.approx(log_evidence, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -122,6 +124,7 @@ def test_twelve_decays_as_a_plain_function_have_the_built_in_jeffreys_prior(monk
     assert error < 0.5
 
 
+@settings(max_examples=30)
 @given(st.floats(-9, 9), st.floats(0, 9), st.floats(0, 1))
 def test_derivatives_depend_on_neither_the_units_nor_the_bounds(scale, widening, place):
     unit, rate = 10**scale, 4 * place

@@ -81,8 +81,9 @@ def atoms_figure(prior: OptimalPrior, space: Space, portrait: Portrait | None = 
 def posterior_figure(posterior: AtomPosterior, space: Space, portrait: Portrait) -> Figure:
     points = posterior.points
     figure = _two_views(points, space, portrait, COLOURS[5], unweighted=not posterior.drawn)
+    effective = round(points.effective_sample_size, None if posterior.drawn else 1)
     figure.suptitle(
-        f"Posterior under the optimal prior: effectively {points.effective_sample_size:.1f} "
+        f"Posterior under the optimal prior: effectively {effective} "
         f"of {len(points)} {'draws' if posterior.drawn else 'atoms'}",
         fontsize=10,
     )
@@ -138,10 +139,12 @@ def _two_views(
     return figure
 
 
+def _logarithmic(space: Space) -> Array:
+    return (space.lower > 0) & (space.upper > np.where(space.log_scaled, 5, 99) * space.lower)
+
+
 def _draw_parameters(axes: Axes, points: WeightedPoints, space: Space, colour: str) -> None:
-    middle = space.from_box(np.full(space.dimension, 0.5))
-    logarithmic = middle - space.lower < 0.3 * (space.upper - space.lower)
-    scales = ["log" if wanted else "linear" for wanted in logarithmic]
+    scales = ["log" if wanted else "linear" for wanted in _logarithmic(space)]
     axes.set(xlabel=text(space.names[0]), xscale=scales[0], title="Parameters")
     if space.dimension == 1:
         draw_stems(axes, points.points[:, 0], points.weights, colour)
@@ -164,7 +167,9 @@ def _draw_atom_table(axes: Axes, points: WeightedPoints, space: Space) -> None:
     order = np.argsort(-points.weights, kind="stable")
     edges = np.append(0, np.cumsum(points.weights[order]))
     columns = np.arange(space.dimension + 1) - 0.5
-    unit = space.to_box(points.points[order])
+    values = np.vstack([space.lower, space.upper, points.points[order]])
+    np.log(values, out=values, where=_logarithmic(space))
+    unit = (values[2:] - values[0]) / (values[1] - values[0])
     mesh = axes.pcolormesh(columns, edges, unit, cmap="cividis", vmin=0, vmax=1, rasterized=True)
     label_parameters(axes, space.names)
     axes.set(ylim=(1, 0), ylabel="cumulative weight, heaviest first", title="Parameters")

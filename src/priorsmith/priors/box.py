@@ -18,13 +18,28 @@ def forecast_box(model: Model, unit: Array) -> Array:
 def speeds(model: Model, unit: Array, forecasts: Array) -> Array:
     """(n, d) noise widths that the `forecasts` at `unit` move, per unit of each coordinate."""
     moved = forecast_box(model, shifted(unit, np.where(unit < 0.5, _PROBE, -_PROBE)))
-    return np.linalg.norm(changes(model, forecasts, moved), axis=2) / _PROBE
+    return np.linalg.norm(changes(model, forecasts, moved, rough=True), axis=2) / _PROBE
 
 
-def changes(model: Model, forecasts: Array, nearby: Array) -> Array:
-    """(n, s, r) the steps from (n, w) `forecasts` to (n, s, w) nearby ones, in noise widths."""
-    near = model.noise.embed_near
+def changes(model: Model, forecasts: Array, nearby: Array, rough: bool = False) -> Array:
+    """(n, s, r) the steps from (n, w) `forecasts` to (n, s, w) nearby ones, in noise widths.
+
+    `rough` ones size a search's steps, and spare a user's own family its sampled metric.
+    """
+    near = model.noise.embed_smoothly if rough else model.noise.embed_near
     return near(forecasts, nearby) - near(forecasts, forecasts[:, None])
+
+
+def onto_bounds(model: Model, unit: Array, unseen: float) -> Array:
+    """Coordinates go to a bound while the forecasts stay within `unseen` noise widths."""
+    unit, reference = unit.copy(), forecast_box(model, unit)
+    for i in range(unit.shape[1]):
+        for bound in (1.0, 0.0):
+            trial = unit.copy()
+            trial[:, i] = bound
+            moved = changes(model, reference, forecast_box(model, trial)[:, None])[:, 0]
+            unit[np.linalg.norm(moved, axis=1) < unseen, i] = bound
+    return unit
 
 
 def snapped(unit: Array) -> Array:

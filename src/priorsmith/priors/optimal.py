@@ -29,7 +29,7 @@ from priorsmith.priors.atoms.grid import (
 )
 from priorsmith.priors.atoms.refine import NewtonSolver
 from priorsmith.priors.atoms.solution import Goal, Solution
-from priorsmith.priors.box import changes, forecast_box
+from priorsmith.priors.box import onto_bounds
 from priorsmith.priors.draws.prior import drawn_optimum
 from priorsmith.priors.effective import effective_model
 from priorsmith.priors.embedding import embedded
@@ -103,7 +103,7 @@ def refine_atoms(
         # The search found predictions far outside those that the grid had seen.
         sampled = settings.model_copy(update={"evaluator": "sampled"})
         solution, goal, method = _solve(model, grid, unit, weights, sampled, seed)
-    unit = _onto_faces(model, solution.unit)
+    unit = onto_bounds(model, solution.unit, _UNSEEN)
     order = np.lexsort(unit.round(9).T[::-1])
     inside = WeightedPoints(
         model.space.names, model.space.from_box(unit[order]), solution.weights[order]
@@ -153,18 +153,6 @@ def _gathered(
     gathered = np.bincount(nearest, weights, len(rows))
     heavy = gathered > 1e-4 * gathered.mean()
     return grid.unit[rows[heavy]], gathered[heavy] / gathered[heavy].sum()
-
-
-def _onto_faces(model: Model, unit: Array) -> Array:
-    """Move each coordinate that makes no difference to the predictions onto a bound."""
-    unit, reference = unit.copy(), forecast_box(model, unit)
-    for i in range(unit.shape[1]):
-        for bound in (1.0, 0.0):
-            trial = unit.copy()
-            trial[:, i] = bound
-            moved = changes(model, reference, forecast_box(model, trial)[:, None])[:, 0]
-            unit[np.linalg.norm(moved, axis=1) < _UNSEEN, i] = bound
-    return unit
 
 
 def _shortfall(solution: Solution, goal: Goal) -> str:

@@ -9,10 +9,11 @@ from priorsmith.core.seeds import generator
 from priorsmith.information.geometry import principal_frame
 from priorsmith.models.chart import charted
 from priorsmith.models.model import Model
+from priorsmith.priors.atoms.cover import cover, mutated
 from priorsmith.priors.box import forecast_box, scattered
 from priorsmith.priors.embedding import embedded
 
-_POINTS = 12_000
+_POINTS, _GROWN = 12_000, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +26,20 @@ class Portrait:
 
 
 def portrait(model: Model, theta: Array) -> Portrait:
-    """One or two outputs are shown as they are, and more on the principal axes of the atoms."""
+    """Of the atoms `theta`. Up to two outputs are shown as they are, more on principal axes."""
     rng, d = generator(0, "portrait"), model.space.dimension
     count = _POINTS if model.function.vectorized and model.outputs <= 300 else 500
     unit = np.vstack([scattered(count, d, rng), rng.random((count, d))])
-    forecasts, region = model.forecast(theta), forecast_box(charted(model), unit)
+    box = charted(model, keen=True)
+    forecasts, region = model.forecast(theta), forecast_box(box, unit)
+    if d > 4 and count == _POINTS:  # random points crowd into a corner of a sloppy model
+        grown = cover(box, 0.5, _GROWN, rng).unit
+        region = np.vstack([region, forecast_box(box, mutated(box, grown, 4, 1.0, rng))])
     if model.outputs <= 2:
         labels = ("prediction",) if model.outputs == 1 else ("prediction 1", "prediction 2")
         return Portrait(forecasts[:, : model.outputs], region[:, : model.outputs], labels)
     atoms, region = embedded(model, forecasts), embedded(model, region)
-    frame = principal_frame(atoms if len(atoms) > 2 else region[:: len(region) // 200], most=2)
+    spread = len(atoms) > 2 and np.ptp(atoms, axis=0).max() > np.ptp(region, axis=0).max() / 3
+    frame = principal_frame(atoms if spread else region[:: len(region) // 200], most=2)
     labels = ("principal axis 1 (noise widths)", "principal axis 2 (noise widths)")
     return Portrait(frame(atoms), frame(region), labels)

@@ -16,7 +16,7 @@ from priorsmith.information.geometry import principal_frame
 from priorsmith.information.mutual import mutual_information
 from priorsmith.models.model import Model
 from priorsmith.priors.continuous.jeffreys import VolumePrior
-from priorsmith.priors.continuous.support import ERROR_SHARE, affordable, some_rows
+from priorsmith.priors.continuous.support import affordable, error_share, some_rows
 
 _DRAWS = 4096
 _HEADROOM = 2.5  # nats that I must stay below the entropy of draws: their bias is near e^-headroom
@@ -51,14 +51,15 @@ def information_of_density(
     """
     space, rng = model.space, generator(seed, "information")
     count = _DRAWS if model.outputs <= 100 else affordable(model, _DRAWS)
+    share = error_share(model)
     if jeffreys is None:
-        found = density_information(emulated(model), seed=seed, share=ERROR_SHARE).estimate
+        found = density_information(emulated(model), seed=seed, share=share).estimate
         draws = space.from_scores(ScoredPrior(space).draw(count, rng))
     elif summed := _on_grid(model, jeffreys, count, seed):
         return summed
     else:
         found = density_information(
-            jeffreys.box, jeffreys.scored(), seed=seed, share=ERROR_SHARE
+            jeffreys.box, jeffreys.scored(), seed=seed, share=share
         ).estimate
         draws = jeffreys.points.resample(count, rng)
     points, counts = np.unique(draws, axis=0, return_counts=True)
@@ -76,8 +77,8 @@ def _on_grid(
 ) -> tuple[Estimate, Cloud] | None:
     """A sum over the prior's nodes, if it has them and they are closer than the noise is wide."""
     points, volume, d = jeffreys.points, jeffreys.log_normaliser, model.space.dimension
-    few_outputs = model.outputs <= 3 and model.noise.flat
-    if volume.method != "quadrature" or not (few_outputs or len(points) <= count):
+    small = model.outputs <= 3 or len(points) <= count
+    if volume.method != "quadrature" or not (small and model.noise.flat):
         return None
     ceiling = entr(points.weights).sum() - _GRID_HEADROOM * d
     if volume.value - d / 2 * np.log(2 * np.pi * np.e) > ceiling + 1:

@@ -81,7 +81,7 @@ def _expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
     row, pair = np.ogrid[: len(unit), : i.shape[1]]
     nearby = forecast_box(model, stencil.around(unit))
     jacobian = stencil.slope(nearby - predictions[:, None])
-    tangents = stencil.slope(changes(model, predictions, nearby))
+    tangents = stencil.slope(changes(model, predictions, nearby, rough=True))
     if i.size:
         corners = np.repeat(unit[:, None], i.shape[1], axis=1)
         corners[row, pair, i] += stencil.first[row, i]

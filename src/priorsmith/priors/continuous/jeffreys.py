@@ -86,7 +86,8 @@ class VolumePrior:
             found = on_grid(self.log_density, node_counts(self.box))
             if found.log_mass.error < tolerance:
                 return found
-        return by_draws(self.log_density, d, _DRAWS // (1 + 3 * dear), tolerance, self._seed)
+        size = _DRAWS // (4 if dear else 2 if self._floor else 1)
+        return by_draws(self.log_density, d, size, tolerance, self._seed)
 
     @cached_property
     def _blurs(self) -> Array:

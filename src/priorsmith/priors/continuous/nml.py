@@ -22,9 +22,9 @@ from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.redundancy import vanishing_noise
 from priorsmith.priors.continuous.jeffreys import VolumePrior
 from priorsmith.priors.continuous.support import (
-    ERROR_SHARE,
     Support,
     affordable,
+    error_share,
     log_marginal,
     some_rows,
 )
@@ -35,7 +35,7 @@ _STEPS = 0.01 * 1.25 ** np.arange(20)  # in noise widths, up to 0.7
 _REACH = 5.5  # noise widths
 _SAMPLED_UP_TO = 9.0  # nats; beyond this a few thousand points cannot stand for the model
 _GOOD_ERROR, _POOR_ERROR = 0.02, 0.1  # another method is tried above each
-_BLOCK, _MOST_BLOCKS = 256, 8  # data sets for the nested sum
+_BLOCK, _MOST_BLOCKS = 160, 13  # data sets for the nested sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def nml(model: Model, atoms: Array | None = None, *, seed: int = 0, method: str 
         # The rough figure counts each prediction as often as the parameters reach it.
         if not first and nested.value < _SAMPLED_UP_TO and nested.error > 2 * _GOOD_ERROR:
             found.append(_sampled(support, seed))
-    poor = max(_POOR_ERROR * (1 + 4 * model.costly), 2 * ERROR_SHARE * rough)
+    poor = max(_POOR_ERROR * (1 + 4 * model.costly), 2 * error_share(model) * rough)
     if min(one.log_normalizer.error for one in found) > poor:
         found.append(NML(annealed_nml(model, seed), None))
     return min(found, key=lambda one: one.log_normalizer.error)
@@ -107,7 +107,9 @@ def _nested(volume: VolumePrior, seed: int) -> Estimate:
         noise = math.sqrt(max(shares @ shares - 1 / len(shares), 0))
         lost = min(float(shares @ missed), 0.99)
         doubt = -math.log1p(-lost) + float(shares @ widths.clip(min=0) ** 2) / 8
-        if noise < max(_GOOD_ERROR / 2, doubt / 2, prior.error, ERROR_SHARE * log_terms.mean()):
+        if noise < max(
+            _GOOD_ERROR / 2, doubt / 2, prior.error, error_share(model) * log_terms.mean()
+        ):
             break
     value = float(logsumexp(log_terms)) - math.log(len(shares)) + math.log1p(-lost)
     return Estimate(max(value, 0.0), math.hypot(noise, doubt, prior.error), METHOD)

@@ -15,7 +15,6 @@ from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
 from priorsmith.priors.box import scattered
 
-ERROR_SHARE = 0.005  # of a sampled score: an error that is small enough, however large it is
 _TABLE = 500_000  # likelihoods held at a time
 
 
@@ -75,6 +74,11 @@ def emulated_fits(
 def affordable(model: Model, count: int) -> int:
     """`count` points, or down to an eighth as many for a costly model or hundreds of outputs."""
     return count >> (3 if model.costly else int(np.clip(np.log2(model.outputs / 100), 0, 3)))
+
+
+def error_share(model: Model) -> float:
+    """The error to aim for, as a share of a large score. Normal noise is the cheapest to sample."""
+    return 0.002 if model.noise.normal else 0.005
 
 
 def some_rows(matrix: Array) -> Array:

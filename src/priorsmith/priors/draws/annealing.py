@@ -21,7 +21,8 @@ from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places
 
 _FALL = 0.5  # of the log of the width, from one fresh sample to the next
-_DENSE = 0.25  # of the points: a fresh sample serves up to this mass
+_DENSE = 0.12  # of the points: a fresh sample serves up to this mass
+_ROUGH_FITS = 0.01  # nats of mass that fits may lose by ending early
 _FEWEST_POINTS = 256
 _CORRELATION = 3.0  # steps that a point takes to forget its distance
 _LARGEST_SPREAD = 0.5  # of the log weights, in one step
@@ -62,7 +63,8 @@ class Cloud:
         count = len(self.squares)
         shares = np.bincount(self.founders, self.weights, count)
         value = float(logsumexp(self.log_weights)) - math.log(count)
-        return Estimate(value, float(np.linalg.norm(shares - 1 / count)), "annealed")
+        error = math.hypot(np.linalg.norm(shares - 1 / count), _ROUGH_FITS)
+        return Estimate(value, error, "annealed")
 
     def resampled(self, rng: np.random.Generator) -> "Cloud":
         rows = systematic_rows(self.weights, len(self.squares), rng)
@@ -87,7 +89,8 @@ def anneal(projector: Projector, width: float, effort: Effort, rng: np.random.Ge
             room = max(math.log(_DENSE * most) - cloud.log_mass.value, 0) / growth
             lower = max(cloud.width * math.exp(-min(room, _FALL)), width)
             last = lower == width or room < _FALL
-            count = most if last else int(most * math.exp(growth * (_FALL - room)))
+            # These points must lie densely at the next width too, where they are the centres.
+            count = most if last else int(most * math.exp(growth * min(2 * _FALL - room, 0)))
             before = surface.calls
             cloud = annealer.fresh(cloud, lower, max(count, len(cloud.squares)))
             bar.update()
@@ -142,7 +145,7 @@ class _Annealer:
         ):
             cloud = self.widened(cloud, self._axes(cloud.width / 2))
         left = math.log(cloud.width / least)
-        fall = min(left / steps, _LARGEST_SPREAD / self._spread(cloud))
+        fall = min(left / steps, _LARGEST_SPREAD / self._spread(cloud), _FALL / 2)
         width = least if fall > 0.999 * left else cloud.width * math.exp(-fall)
         squares = cloud.squares * (cloud.width / width) ** 2
         cloud.log_weights += (

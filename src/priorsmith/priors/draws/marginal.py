@@ -17,11 +17,12 @@ from priorsmith.priors.draws.annealing import Cloud, Effort
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places
 
-_SCALES = np.array([1.0, 1.8, 5.0])  # of the proposal's three parts
-_NORMAL_SHARES, _OTHER_SHARES = np.array([0.9, 0.1, 1e-9]), np.array([0.7, 0.2, 0.1])
+_SCALES = np.array([1.0, 1.8, 5.0, 20.0])  # of the proposal's parts
+_NORMAL_SHARES, _OTHER_SHARES = np.array([0.9, 0.1, 1e-9, 1e-9]), np.array([0.64, 0.2, 0.11, 0.05])
 _POSTERIOR = 1.1  # the proposal's width along the surface, over the posterior's
 _HELD = 300_000  # slopes in memory at a time
 _FEWEST_DRAWS, _MOST_DRAWS = 12, 64
+_MISSED = 12.0  # nats by which an estimate of p(x) falls short of the usual, if it met nothing
 _BRACKET = 0.08  # nats between the estimates with and without the true z
 
 
@@ -115,7 +116,12 @@ class DrawnPrior:
         log_own -= Proposal(self, centres).log_density(targets[:, None])[:, 0]
         total = logsumexp(log_weights, axis=1)
         low, high = total - math.log(draws), np.logaddexp(total, log_own) - math.log(draws + 1)
+        # Either end can be far out: the lower if all draws missed, else the upper.
+        missed = (
+            low < np.minimum(own, best - centres.unit.shape[1] / 2) - self.log_mass.value - _MISSED
+        )
         widths = np.minimum(high - low, 2 * math.log(draws))
+        high = np.where(missed, high, low + widths)
         controls = self._controls(data, truths, nearest)
         return np.array([own - high + widths / 2, widths, controls, np.maximum(best, own) - high])
 

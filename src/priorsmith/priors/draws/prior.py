@@ -15,6 +15,7 @@ from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
+from priorsmith.priors.box import onto_bounds
 from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
 from priorsmith.priors.draws.marginal import DrawnPrior
 from priorsmith.priors.draws.projection import Projector
@@ -28,6 +29,7 @@ _MARGIN = 2.5  # standard errors that the upper figure adds
 _TRUST = 0.8  # in the overshoot, which takes the sides from slopes
 _USUAL_COST = 60  # about the numbers that are handled for each prediction
 _COSTLY = 100  # times as dear
+_UNSEEN = 0.05  # noise widths
 _LISTED = 2048  # draws
 
 
@@ -58,7 +60,9 @@ def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPr
     rows = systematic_rows(cloud.weights, min(len(cloud.squares), _LISTED), prior.rng)
     rows, counts = np.unique(rows, return_counts=True)
     places = prior.finished(cloud.places[rows], cloud.targets[rows])
-    unit, first, merged = np.unique(places.unit, axis=0, return_index=True, return_inverse=True)
+    unit, merged = np.unique(
+        onto_bounds(surface.model, places.unit, _UNSEEN), axis=0, return_inverse=True
+    )
     weights = np.bincount(merged.ravel(), counts) / counts.sum()
     draws = PriorDraws(model.space.names, surface.theta(unit), weights, prior.log_mass)
     excess, value = prior.log_mass.value - found.value, max(found.value, 0.0)
@@ -76,7 +80,7 @@ def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPr
         method=found.method,
         steps=0,
         seconds=time.perf_counter() - start,
-        predictions=places.forecasts[first, : model.outputs],
+        predictions=surface.forecast(unit)[:, : model.outputs],
         warnings=(unreached(tolerance, gap, found.error, advice),) * (gap > tolerance),
         details={
             "upper_bound_is_estimate": True,

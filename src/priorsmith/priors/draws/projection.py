@@ -88,8 +88,9 @@ class Projector:
         least, identity = _LEAST_DAMPING * width**2, np.eye(places.unit.shape[1])
         squares[~self.surface.keeps(places.unit, held)] = np.inf
         rows, damping = np.flatnonzero(squares < np.inf), np.full(len(places), least)
+        slack = np.zeros(len(places))  # what one more step would have gained
         # Slopes toward a wall are never put to the test, so some are renewed by lot.
-        due = self._rng.random(len(places)) < 0.15
+        due, aged = self._rng.random(len(places)) < 0.15, np.zeros(len(places), dtype=bool)
         for _ in range(iterations or self._iterations):
             unit, slopes = places.unit[rows], places.slopes[rows, :, :axes]
             misses = places.position[rows, :axes] - targets[rows]
@@ -100,6 +101,7 @@ class Projector:
             line = _times(slopes.mT, step)
             promise = squares[rows] - _squares(misses + line)
             going = np.abs(promise) > _TOLERANCE * width**2 + 1e-3 * squares[rows]
+            slack[rows[~going]] = promise[~going].clip(min=0)
             if not going.any():
                 break
             rows, unit, slopes, matrix, walls, step, line, promise = (
@@ -130,8 +132,11 @@ class Projector:
             missed = _squares(bend) > _STALE**2 * _squares(line)
             due[moved] |= missed[better]
             self._renew(places, rows[due[rows]], width, held)
-            due[rows] = False
-        return places, squares / width**2
+            aged[moved] = True
+            aged[rows[due[rows]]], due[rows] = False, False
+        if not self.surface.exact:  # Fisher's metric changes even where the slopes do not
+            self._renew(places, np.flatnonzero(aged), width, held)
+        return places, (squares - slack).clip(min=0) / width**2
 
     def onto_faces(self, places: Places, targets: Array, width: float) -> Places:
         """Points within 1.5 noise widths of an edge of the surface go onto it, as atoms do.
