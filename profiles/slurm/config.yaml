@@ -83,6 +83,18 @@ set-resources:
   select_information:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 30 * 2 ** (attempt - 1)
+  fit_posterior:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 60 * 2 ** (attempt - 1)
+  prior_reading:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  select_whole_fit:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 60 * 2 ** (attempt - 1)
+  select_restart:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 60 * 2 ** (attempt - 1)
   select_scores:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 30 * 2 ** (attempt - 1)
@@ -90,9 +102,16 @@ set-resources:
 # Rules of one name that feed each other share one Slurm job, and one wait in the queue.
 # A rule that you give a partition or a GPU of its own leaves its group.
 groups:
+  fit_posterior: fit
+  fit_corner_figure: fit
+  fit_profiles_figure: fit
+  fit_predictions: fit
+  fit_derived: fit
+  fit_bands_figure: fit
   prior_grid: prior
   prior_iterate: prior
   prior_refine: prior
+  prior_reading: prior
   prior_tables: prior
   prior_figures: prior
   prior_posterior: prior
@@ -118,3 +137,6 @@ groups:
   infer_sample: round_{number}
   infer_posterior: posterior
   infer_figures: posterior
+  infer_predictions: posterior
+  infer_derived: posterior
+  infer_bands_figure: posterior
