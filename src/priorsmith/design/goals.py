@@ -53,7 +53,7 @@ _PRECISION = {
     "judge": (0.012, 1024),
     "sketch": (0.03, 512),
 }
-_SETTLED = 0.03  # nats
+_SETTLED = 0.03  # nats, up to ten nats and in proportion above
 _PAIRS = 1024  # of a truth and a draw of its posterior, which give a width to 2%
 _CLOUD = 1024
 
@@ -131,7 +131,8 @@ class DensityGoal(ModelGoal):
         """Fisher's metric overstates what a design tells, as it overlooks aliases and bends. If
         the design that it favours tells that much all the same, no other tells much more."""
         score = self.judged(arguments)
-        return abs(promised - score.mutual_information) < _SETTLED + score.standard_error
+        allowed = _SETTLED * max(promised / 10, 1) + score.standard_error
+        return abs(promised - score.mutual_information) < allowed
 
     def score(self, arguments: Arguments, purpose: str) -> Score:
         start, model = time.perf_counter(), emulated(self.experiment.build(**arguments))

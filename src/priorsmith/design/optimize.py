@@ -25,7 +25,7 @@ from priorsmith.design.search import best_values, other_counts
 
 _DETAILS = ("mutual_information_is_lower_bound", "simulations", "calls", "emulator")
 _STARTS = 60  # values in all the random starts together
-_MOST_POLISHED = 40  # values, under the slower criteria
+_FEW = 40  # values; with more, a slow criterion gets one sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,8 @@ def _challenged(best: _Leader, criterion: Criterion, judge: Goal) -> _Leader:
     choices, size = best.objective.choices, sum(map(len, best.values.values()))
     objective = objective_of(criterion, choices, best.objective.measurements)
     starts = [best.values, *_starts(choices, judge.seed, 8)[:2]]
-    values = best_values(objective, starts, polished=int(size <= _MOST_POLISHED))
+    few = size <= _FEW
+    values = best_values(objective, starts, polished=int(few), sweeps=4 if few else 1)
     if objective(values) > objective(best.values) + criterion.resolution:
         score, other = (judge.judged(choices.arguments(v)) for v in (values, best.values))
         # A density's scores share their draws, so most of their errors cancel.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -155,5 +156,7 @@ def joint_summary(optimum: OptimalDesign | None, ranking: Design | None) -> dict
 
 def _shown(argument: Any) -> str:
     entries = np.atleast_1d(argument).tolist()
-    shown = [f"{entry:.4g}" if isinstance(entry, float) else str(entry) for entry in entries]
+    texts = (f"{entry:.4g}" if isinstance(entry, float) else str(entry) for entry in entries)
+    runs = [(text, len(list(run))) for text, run in groupby(texts)]
+    shown = [text + f" ({count} times)" * (count > 1) for text, count in runs]
     return ", ".join(shown[:_MOST_SHOWN] + ["…"] * (len(shown) > _MOST_SHOWN))

@@ -28,7 +28,7 @@ from priorsmith.models.model import Model
 METHOD = "nested importance sampling"
 _BLOCK = 256  # data sets that share one pool
 _REDRAWS = 8
-_WORK = 1_000_000  # data sets × the numbers in a Jacobian, past which the error is left as it is
+_WORK = 250  # numbers in a Jacobian, past which the data sets become fewer in proportion
 _SHARPNESS = 0.03  # of a reading, in posterior widths; it costs half its square in nats
 _EFFORTS = (Effort(), Effort(starts=12, draws=64))
 _FRUGAL = (Effort(pool=1024, starts=2, draws=8),)
@@ -74,8 +74,8 @@ def density_information(
         reading = _reading(views[0][1], about)
         views += [(1, View(prior, reading)), (-1, View(prior, Part.of(model), reading))]
     work = sum((view.dimension + 1) * view.width for _, view in views)
-    most = min(most, max(_WORK // work, _BLOCK))
-    size, most = (64, min(most, 256)) if model.costly else (min(_BLOCK, most), most)
+    most = min(most, _BLOCK) if model.costly else int(most * min(_WORK / work, 1))
+    size = _BLOCK // (4 if model.costly or work > 2 * _WORK else 1)
     efforts, blocks = list(_FRUGAL if model.costly else _EFFORTS), list[_Block]()
     while True:
         each = blocks[0].sufficient if blocks else efforts[:1] * len(views)
