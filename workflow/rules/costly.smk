@@ -2,16 +2,8 @@
 # With `model.jobs`, each batch is planned by one job and made by several. The last job then only
 # reads the store, and makes whatever batches the rounds did not reach.
 
-EMULATION = "results/{study}/emulation"
 EMULATED = ("model", "seed", "store", "observation", "fit", "select", "prior", "sweep", "design")
 NOT_EMULATED = ["fit.plot", "fit.derived", "select.plot"]
-budgeted = [name for name, study in plan.settings.studies.items() if study.has_budget]
-
-
-def calls_before(study, number):
-    """The outputs of the round before `number`."""
-    parts = range(1, plan.studies[study].model.jobs + 1) if number > 1 else []
-    return expand(f"{EMULATION}/round_{number - 1}/calls_{{part}}.npy", study=study, part=parts)
 
 
 rule emulate_plan:
@@ -72,14 +64,8 @@ rule emulate:
         "../scripts/emulate.py"
 
 
-def emulations(wildcards):
-    """A variant takes its study's."""
-    name = wildcards.get("study", "").split("/")[0]
-    return [f"results/{name}/emulation/emulators.npz"] * (name in budgeted)
-
-
 for reader in workflow.rules:
     if "model" in getattr(reader.params.get("job"), "asks", ()) and "emulate" not in reader.name:
         reader.set_input(emulations=emulations)
 
-want(budgeted, rules.emulate)
+want([name for name, study in plan.settings.studies.items() if study.has_budget], rules.emulate)

@@ -16,6 +16,7 @@ from priorsmith.core.progress import progress
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.costly.scout import Outlook, Scout
 from priorsmith.emulation.emulator import Emulator, Trainer
+from priorsmith.emulation.process import Cells
 from priorsmith.emulation.result import NATS, Emulation
 from priorsmith.emulation.subject import Subject
 from priorsmith.emulation.survey import (
@@ -33,7 +34,8 @@ from priorsmith.settings.fit import SearchSettings
 
 _WANTED = 0.02  # nats, for the error of log L over the posterior
 _TRUSTED = 0.15  # the same, beyond which a result warns
-_LEAST_SEARCH, _MOST_SEARCH = 4, 20  # batches for other modes
+_LEAST_SEARCH, _MOST_SEARCH, _BLIND_SEARCH = 4, 20, 35  # batches that look for other modes
+_ODD = 8.0  # times the usual error of a far call
 _HOPELESS = 50.0  # nats below the best candidate
 _LENIENCE = 0.02  # of a candidate's distance below the best one, as an error that is allowed
 
@@ -75,6 +77,7 @@ class _Campaign:
             self.kept[: np.size(observation)] = ~np.isnan(real_array(observation, "it")).ravel()
         self.scouts = {name: Scout(subject, part, self.heights) for name, part in parts.items()}
         self.trainer, self.pinned = Trainer(subject, self.inputs), self.calls[:0]
+        self.gauge = subject.space.sample(200, generator(0, "gauge")).std(axis=0)
 
     def heights(self, results: Array, theta: Array) -> Array:
         """log L of these results at `theta`."""
@@ -93,15 +96,49 @@ class _Campaign:
         return new
 
     def train(self) -> Emulator:
-        anchors, clouds, least = [], [], 2 * self.inputs.sum() + 4
+        anchors, clouds, good, least = [], [], [], 2 * self.inputs.sum() + 4
         for scout in self.scouts.values():
             calls, below = scout.ranked(self.calls, self.inputs)
             anchors.append(calls[below <= 1.5 * scout.reach])
+            good.append(calls.theta[below < 2 * scout.reach])
             clouds.append(calls.theta[: max((below < 3 * scout.reach).sum(), least)])
         anchor = sum([*anchors[1:], self.pinned[self.pinned.worked]], anchors[0])
         if len(cloud := np.vstack(clouds)) < least:
             cloud = self.calls.theta
-        return self.trainer.train(self.calls, anchor if len(anchor) else None, cloud)
+        cells = self._cells(np.vstack(good)) if self.subject.scalar else None
+        return self.trainer.train(self.calls, anchor if len(anchor) else None, cloud, cells)
+
+    def _cells(self, good: Array) -> Cells | None:
+        """One for each peak that has some of the `good` calls, and lies well apart from the rest.
+
+        Between two modes a log L has a crease, which one smooth function fits badly.
+        """
+        peaks = np.vstack([scout.peaks for scout in self.scouts.values()])
+        centres, cells = peaks[:1], None
+        for peak in peaks[1:] if len(good) else ():
+            trial = Cells(np.vstack([centres, peak]), self.gauge)
+            own, next_nearest = np.sort(trial.distances(good), axis=1).T[:2]
+            if len(set(trial.of(good))) > len(centres) and (own < 0.6 * next_nearest).all():
+                centres, cells = trial.centres, trial
+        return cells
+
+    def lead(self, emulator: Emulator) -> Array | None:
+        """θ of the highest far call whose log L stands out above what the others predict."""
+        calls, far = emulator.calls, emulator.distances > 0
+        if not (self.subject.scalar and far.sum() > 4 * len(self.inputs)):
+            return None
+        excess = (calls.results - emulator.left_out())[:, 0]
+        shares = excess / (emulator.distances + 10)
+        odd = far & (excess > 3) & (shares > _ODD * np.median(np.abs(shares[far])))
+        return calls.theta[odd][calls.results[odd, 0].argmax()] if odd.any() else None
+
+    def beside(self, point: Array, count: int, rng: np.random.Generator) -> Array:
+        """Draws among the calls that are nearest to `point`."""
+        space, d = self.subject.space, len(point)
+        gaps = np.sort(np.linalg.norm((self.calls.theta - point) / self.gauge, axis=1))
+        steps = rng.standard_normal((count, d)) * self.gauge * gaps[2 * d] / (1.5 * d**0.5)
+        theta = (point + steps).clip(space.lower, space.upper)
+        return theta[space.allowed(theta)]
 
     def posterior(self, emulator: Emulator, name: str, number: int) -> Array:
         """Draws θ of the posterior as the section itself would find it."""
@@ -167,6 +204,8 @@ def emulate_near_data(
         surveyed += count
     require_working(subject, run.calls)
     searched, number, wanted = 0, 0, _WANTED
+    # Predictions show from afar where they could fit. A log L gives no sign of a narrow mode.
+    least = size * (_BLIND_SEARCH if subject.scalar else _LEAST_SEARCH)
     with progress("emulating the posterior", most - budget.spent, "call") as bar:
         while True:
             number, before = number + 1, budget.spent
@@ -182,9 +221,15 @@ def emulate_near_data(
             if share > 0 and (wanting or searched < _MOST_SEARCH * size):
                 name = list(parts)[number % len(parts)]
                 far = run.scouts[name].unexplored(emulator, outlooks[name].height, rng)
-                if len(far) < share and searched < _LEAST_SEARCH * size:
-                    far = np.vstack([far, subject.space.sample(8 * share, rng)])
                 far = emulator.most_telling(far, np.ones(len(far)), share) if len(far) else far
+            lead = run.lead(emulator) if not wanting else None
+            if lead is not None and searched < 2 * least and left > 0:
+                far = np.vstack([run.beside(lead, size, rng), far])[:left]
+                count = max(count, len(far))
+            elif not wanting and (blind := min(least - searched, left) - len(far)) > 0:
+                blind = min(blind, max(2 * size, searched // 2))
+                far = np.vstack([far, even_draws(subject.space, blind, rng)])
+                count = max(count, len(far))
             theta = _next_points(emulator, list(outlooks.values()), wanting, far, count)
             if len(theta):
                 run.call("refine", theta)

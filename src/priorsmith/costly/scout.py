@@ -52,6 +52,11 @@ class Scout:
         self.reach = reach(part.space.dimension)
         self._peaks = np.empty((0, part.space.dimension))
 
+    @property
+    def peaks(self) -> Array:
+        """(k, d) θ of the peaks that the last emulator had, the highest first."""
+        return self._theta(self._peaks)
+
     def ranked(self, calls: Calls, inputs: Array) -> tuple[Calls, Array]:
         """The calls within this part, the best first, and how far each lies below it.
 
@@ -90,7 +95,7 @@ class Scout:
             return heights - deviations**2 / (2 * daring) - np.vecdot(points, points) / 2
 
         others = scores[rng.permutation(len(scores))[:_STARTS]]
-        starts = np.vstack([self._peaks[:_STARTS], scores[:1], _apart(scores, _STARTS), others])
+        starts = np.vstack([self._peaks[: 2 * _STARTS], scores[:1], _apart(scores, _STARTS), others])
         found = _distinct(climb(cautious, starts, tolerance=0.05, iterations=15))
         heights, deviations = see(found.points)
         top, below_top = heights[0], found.values[0] - found.values

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from priorsmith.core.arrays import Array
-from priorsmith.emulation.process import Kernel, Process, likeliest
+from priorsmith.emulation.process import Cells, Kernel, Process, likeliest
 from priorsmith.emulation.subject import Subject
 from priorsmith.models.budget import Calls
 from priorsmith.models.likelihood import Fittable
@@ -113,7 +113,7 @@ class Emulator:
         if not len(self.failures):
             return np.ones(len(theta))
         known = (self.calls.theta, self.failures)
-        own, *others = (self.kernel.places(points[:, self.inputs]) for points in (theta, *known))
+        own, *others = (self.kernel.chart(points[:, self.inputs]) for points in (theta, *known))
         good, bad = (cdist(own, other).min(axis=1) for other in others)
         return bad / (good + bad + 1e-300)
 
@@ -156,8 +156,9 @@ class Emulator:
 
     def nearest(self, theta: Array) -> Array:
         """(n,) the call that each point resembles most."""
-        own = self.kernel.places(theta[:, self.inputs]) / self.kernel.lengths
-        return np.asarray(cdist(own, self.process.places / self.kernel.lengths).argmin(axis=1))
+        both, kernel = (theta, self.calls.theta), self.kernel
+        own, known = (kernel.chart(points[:, self.inputs]) / kernel.lengths for points in both)
+        return np.asarray(cdist(own, known).argmin(axis=1))
 
     def _results(self, values: Array) -> Array:
         return self.link.inverse(values @ self._compressed[1])
@@ -174,41 +175,59 @@ class Trainer:
         self.subject, self.inputs = subject, inputs
         self._kernels: dict[bool, Kernel] = {}
         self._rests = {False: 0, True: 0}  # rounds for which a form that lost is left alone
+        self._modes = 1
         self._begun: dict[bool, int] = {}  # the calls that there were at its last fresh start
         low, middle, high = subject.space.from_scores(np.outer([-2, 0, 2], np.ones(len(inputs))))
         skewed = (low > 0) & (high - middle > 2 * (middle - low))
         self._knees = np.where(skewed, low, (high - low) / 2)[inputs]
 
     def train(
-        self, calls: Calls, anchors: Calls | None = None, cloud: Array | None = None
+        self,
+        calls: Calls,
+        anchors: Calls | None = None,
+        cloud: Array | None = None,
+        cells: Cells | None = None,
     ) -> Emulator:
-        """Exact near the results of `anchors`, or else everywhere. `cloud` (k, d) spans those."""
+        """Exact near the results of `anchors`, or else everywhere.
+
+        For a log L, the points `cloud` (k, d) span the posterior, and `cells` part its modes.
+        """
         failures, calls = calls.theta[~calls.worked], calls[calls.worked]
         cloud = (calls.theta if cloud is None else cloud)[:, self.inputs]
+        if (modes := len(cells.centres) if cells else 1) != self._modes:
+            self._modes, self._rests[True] = modes, 0
+            self._kernels.pop(True, None)
         found, links = {}, self._links(calls, anchors)
         for form in [form for form in links if not self._rests[form]] or links:
-            link = links[form]
-            values = link(calls.results)
-            distances = np.zeros(len(calls))
+            values, distances = links[form](calls.results), np.zeros(len(calls))
             if anchors is not None:
-                distances = cdist(values, link(anchors.results)).min(axis=1)
+                distances = cdist(values, links[form](anchors.results)).min(axis=1)
             kept = np.sort(np.argsort(distances, kind="stable")[:MOST_TRAINED])
-            fresh = form not in self._kernels
-            size = float(np.median(np.linalg.norm(values, axis=1))) + 1e-3
-            kernel = Kernel.first(cloud, self._knees, size) if fresh else self._kernels[form]
-            spanned = cloud if form and self.subject.scalar else calls.theta[:, self.inputs]
-            kernel = kernel.about(spanned, form and self.subject.scalar)
-            emulator = Emulator(calls[kept], distances[kept], self.inputs, link, kernel, failures)
-            noisy = kernel.floor > 0.02 or (kernel.slack > 0.1 and distances.any())
-            if fresh := fresh or (noisy and len(calls) >= 1.4 * self._begun[form]):
-                self._begun[form] = len(calls)
-            emulator = emulator.tuned(self._knees, fresh)
+            kernel, fresh = self._start(form, values, distances)
+            if form and self.subject.scalar:
+                kernel = kernel.about(cloud, True, cells)
+            else:
+                kernel = kernel.about(calls.theta[:, self.inputs], False)
+            emulator = Emulator(
+                calls[kept], distances[kept], self.inputs, links[form], kernel, failures
+            ).tuned(self._knees, fresh)
             self._kernels[form], found[form] = emulator.kernel, (self._error(emulator), emulator)
         least, best = min(found.values(), key=lambda pair: pair[0])
         for form in self._rests:
             beaten = form in found and found[form][0] > _BEATEN * least
             self._rests[form] = 2 if beaten else max(self._rests[form] - 1, 0)
         return best
+
+    def _start(self, form: bool, values: Array, distances: Array) -> tuple[Kernel, bool]:
+        """The last kernel, and whether to seek another too: it puts much down to noise."""
+        if (kernel := self._kernels.get(form)) is None:
+            kernel = Kernel.first(self._knees, float(np.median(np.linalg.norm(values, axis=1))))
+        else:
+            noisy = kernel.floor > 0.02 or (kernel.slack > 0.1 and distances.any())
+            if not noisy or len(values) < 1.4 * self._begun[form]:
+                return kernel, False
+        self._begun[form] = len(values)
+        return kernel, True
 
     def _links(self, calls: Calls, anchors: Calls | None) -> dict[bool, Link]:
         results, subject = calls.results, self.subject

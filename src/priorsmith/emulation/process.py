@@ -10,13 +10,29 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 
 from priorsmith.core.arrays import Array
 
 _JITTER = 2e-14  # of a point's own variance, which keeps the factorisation above rounding
 _BLOCK = 60_000  # kernel entries at a time, so that they stay in the cache
 _THINNEST = 1e-10  # eigenvalue of the correlations that is whitened
+_UPSET = 3.0  # nats for each call that a climb gains, if new calls have overturned the kernel
 _MOST_SLACK = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each point belongs to the nearest of `centres` (k, d), in units of `gauge` (d,)."""
+
+    centres: Array
+    gauge: Array
+
+    def distances(self, theta: Array) -> Array:
+        return np.asarray(cdist(theta / self.gauge, self.centres / self.gauge))
+
+    def of(self, theta: Array) -> Array:
+        return np.asarray(self.distances(theta).argmin(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +40,7 @@ class Kernel:
     """`lengths` (d,) are in standard deviations of `cloud` (k, d), after the map `turn` (d, d).
 
     A call that lies a distance D from all that matters gets a noise of hypot(`floor`, `slack` × D).
+    Points in different `cells` are independent, and each cell is centred on its part of the cloud.
     """
 
     cloud: Array
@@ -34,44 +51,60 @@ class Kernel:
     trend: float
     floor: float
     slack: float
+    cells: Cells | None = None
 
     @classmethod
-    def first(cls, cloud: Array, knees: Array, height: float) -> "Kernel":
-        d = len(knees)
-        return cls(cloud, np.eye(d), np.full(d, 3 * d**0.5), knees, height, height / 3, 1e-3, 0.03)
+    def first(cls, knees: Array, size: float) -> "Kernel":
+        """For values of about this `size`. It needs a frame: see `about`."""
+        d, height = len(knees), size + 1e-3
+        lengths = np.full(d, 3 * d**0.5)
+        return cls(np.empty((0, d)), np.eye(d), lengths, knees, height, height / 3, 1e-3, 0.03)
 
-    def about(self, cloud: Array, whitened: bool) -> "Kernel":
+    def about(self, cloud: Array, whitened: bool, cells: Cells | None = None) -> "Kernel":
         """In the frame of another cloud: along the parameters' axes, or with no correlation."""
-        moved = replace(self, cloud=cloud, turn=np.eye(cloud.shape[1]))
+        cloud = np.vstack([cloud, cells.centres]) if cells else cloud
+        moved = replace(self, cloud=cloud, turn=np.eye(cloud.shape[1]), cells=cells)
         if not whitened:
             return moved
         scores = moved.standard(cloud)
         sizes, axes = np.linalg.eigh(scores.T @ scores / len(cloud))
         return replace(moved, turn=axes / np.sqrt(sizes.clip(min=_THINNEST)) @ axes.T)
 
+    def _cell(self, theta: Array) -> Array:
+        return self.cells.of(theta) if self.cells else np.zeros(len(theta), dtype=int)
+
     @cached_property
     def _moments(self) -> tuple[Array, Array]:
-        bent = np.arcsinh(self.cloud / self.knees)
-        spread = bent.std(axis=0)
-        return bent.mean(axis=0), np.where(spread > 1e-14 * np.abs(bent).max(axis=0), spread, 1)
+        bent, cell = np.arcsinh(self.cloud / self.knees), self._cell(self.cloud)
+        centres = np.array([bent[cell == k].mean(axis=0) for k in range(cell.max() + 1)])
+        spread = (bent - centres[cell]).std(axis=0)
+        return centres, np.where(spread > 1e-14 * np.abs(bent).max(axis=0), spread, 1)
 
     def standard(self, theta: Array) -> Array:
-        centre, spread = self._moments
-        return (np.arcsinh(theta / self.knees) - centre) / spread
+        centres, spread = self._moments
+        return (np.arcsinh(theta / self.knees) - centres[self._cell(theta)]) / spread
+
+    def chart(self, theta: Array) -> Array:
+        """Coordinates in which to measure what is near, whatever the cell."""
+        return np.arcsinh(theta / self.knees) / self._moments[1] @ self.turn
 
     def places(self, theta: Array) -> Array:
-        return self.standard(theta) @ self.turn
+        """(n, d + 1): coordinates within the cell, and then its number."""
+        return np.column_stack([self.standard(theta) @ self.turn, self._cell(theta)])
 
     def terms(self, first: Array, second: Array) -> tuple[Array, Array]:
         """The multiquadric, and the root of the trend, between two sets of `places`."""
-        a, b = first / self.lengths, second / self.lengths
+        a, b = first[:, :-1] / self.lengths, second[:, :-1] / self.lengths
         near = (-2 * a) @ b.T
         near += 1 + np.vecdot(a, a)[:, None]
         near += np.vecdot(b, b)
-        np.sqrt(np.maximum(near, 1, out=near), out=near)
-        linear = (first / first.shape[1]) @ second.T
+        np.reciprocal(np.sqrt(np.maximum(near, 1, out=near), out=near), out=near)
+        linear = (first[:, :-1] / len(self.lengths)) @ second[:, :-1].T
         linear += 1
-        return np.reciprocal(near, out=near), linear
+        if self.cells:
+            together = first[:, -1:] == second[:, -1]
+            return near * together, linear * together
+        return near, linear
 
     def between(self, first: Array, second: Array) -> Array:
         near, linear = self.terms(first, second)
@@ -83,12 +116,12 @@ class Kernel:
 
     def own(self, places: Array) -> Array:
         """The diagonal of `between`."""
-        return self.height**2 + (self.trend * (1 + (places**2).mean(axis=1))) ** 2
+        return self.height**2 + (self.trend * (1 + (places[:, :-1] ** 2).mean(axis=1))) ** 2
 
     def noise(self, places: Array, distances: Array) -> tuple[Array, Array]:
         """Variances (n,): the part that rounding calls for, and the whole."""
         # A squared distance is a difference of squares, and carries their rounding.
-        far = self.height**2 * ((places / self.lengths) ** 2).sum(axis=1) / 10
+        far = self.height**2 * ((places[:, :-1] / self.lengths) ** 2).sum(axis=1) / 10
         jitter = _JITTER * len(places) ** 0.5 * (self.own(places) + far)
         return jitter, jitter + self.floor**2 + (self.slack * distances) ** 2
 
@@ -97,7 +130,8 @@ class Kernel:
 
     def with_numbers(self, numbers: Array) -> "Kernel":
         lengths, knees, rest = np.split(np.exp(numbers), [len(self.knees), 2 * len(self.knees)])
-        return Kernel(self.cloud, self.turn, lengths, knees, *rest.tolist())
+        sizes = dict(zip(("height", "trend", "floor", "slack"), rest.tolist(), strict=True))
+        return replace(self, lengths=lengths, knees=knees, **sizes)
 
 
 def _factor(matrix: Array, noise: Array) -> Array:
@@ -186,7 +220,7 @@ def likeliest(
         return found.fun, found.x
 
     ends = [climbed(kernel.numbers(), 30 if afresh else 12)]
-    if afresh:
+    if afresh or cost(kernel.numbers().clip(lower, upper))[0] > ends[0][0] + _UPSET:
         height = np.log(np.median(np.linalg.norm(values, axis=1)) + 1e-6)
         ends.append(
             climbed(np.array([*np.zeros(d), *np.log(knees), height, height - 1, -7, -6]), 30)
@@ -196,10 +230,10 @@ def likeliest(
 
 def _surprise(kernel: Kernel, theta: Array, values: Array, distances: Array) -> tuple[float, Array]:
     """Minus the log marginal likelihood, and its slopes in `kernel.numbers()`."""
-    standard, d = kernel.standard(theta), theta.shape[1]
-    places, height, trend = standard @ kernel.turn, kernel.height**2, kernel.trend**2
-    near, linear = kernel.terms(places, places)
-    jitter, noise = kernel.noise(places, distances)
+    d, located = theta.shape[1], kernel.places(theta)
+    places, height, trend = located[:, :-1], kernel.height**2, kernel.trend**2
+    near, linear = kernel.terms(located, located)
+    jitter, noise = kernel.noise(located, distances)
     squared = linear * linear
     factor = _factor(height * near + trend * squared, noise)
     weights = lapack.dpotrs(factor, values, lower=True)[0]
@@ -209,7 +243,7 @@ def _surprise(kernel: Kernel, theta: Array, values: Array, distances: Array) -> 
     slope, diagonal = half + half.T, half.diagonal()
     np.fill_diagonal(slope, diagonal)
     scaled, bends = places / kernel.lengths, slope * near
-    share = height / kernel.own(places)
+    share = height / kernel.own(located)
     sizes = [
         height * bends.sum() + diagonal @ (jitter * share),
         trend * np.vdot(slope, squared) + diagonal @ (jitter * (1 - share)),

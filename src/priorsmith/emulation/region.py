@@ -98,7 +98,7 @@ def emulate_region(
         while True:
             rng, spent = generator(seed, "region", len(calls)), subject.spent
             anchors = own if local and len(own) else None
-            emulator = trainer.train(calls, anchors, anchors.theta if anchors else None)
+            emulator = trainer.train(calls, anchors)
             errors = left_out_errors(subject, emulator)
             inside = errors[emulator.distances == 0]
             history.append((len(calls), math.sqrt(np.mean(inside**2))))
