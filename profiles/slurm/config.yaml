@@ -20,6 +20,7 @@ set-threads:
   # Raise these for a model that has `calls`, or that takes one point at a time.
   emulate: 1
   emulate_calls: 1
+  fit_restart: 1
   fit_posterior: 1
   fit_predictions: 1
   fit_bands_figure: 1
@@ -29,6 +30,8 @@ set-threads:
   prior_refine: 1
   prior_reading: 1
   prior_rivals: 1
+  select_information_share: 1
+  select_evidence_share: 1
   select_information: 1
   select_whole_fit: 1
   select_scores: 1
@@ -50,6 +53,15 @@ set-resources:
   emulate_calls:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 120 * 2 ** (attempt - 1)
+  fit_restart:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  select_information_share:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
+  select_evidence_share:
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 2 ** (attempt - 1)
   learned_prior:
     mem_mb: 4000 * 2 ** (attempt - 1)
     runtime: 120 * 2 ** (attempt - 1)

@@ -30,6 +30,7 @@ _HOMES = {
     "Simulator": "models.simulator",
     "nested_sample": "nested.sampler",
     "infer": "nsnre.loop",
+    "emulate": "costly.sections",
     "fit": "questions",
     "channel_capacity": "priors.capacity",
     "effective_model": "priors.effective",

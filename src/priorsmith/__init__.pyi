@@ -1,6 +1,7 @@
 from priorsmith.core.errors import InputError as InputError
 from priorsmith.core.points import WeightedPoints as WeightedPoints
 from priorsmith.core.space import Space as Space
+from priorsmith.costly.sections import emulate as emulate
 from priorsmith.design.calls import optimize_design as optimize_design
 from priorsmith.design.calls import rank_designs as rank_designs
 from priorsmith.learned.samples import measured_prior as measured_prior

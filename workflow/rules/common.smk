@@ -8,6 +8,8 @@ HEADINGS = {
     "design": "Experiment design",
 }
 
+EMULATION = "results/{study}/emulation"
+
 targets = []
 
 
@@ -72,3 +74,39 @@ def restarts_of(wildcards):
     search = plan.studies[wildcards.study].select.search
     numbers = range(search.restarts if search else 0)
     return [f"results/{wildcards.study}/select/search/restart_{i}.npz" for i in numbers]
+
+
+def calls_before(study, number):
+    """A costly model's outputs of the round before `number`."""
+    parts = range(1, plan.studies[study].model.jobs + 1) if number > 1 else []
+    return expand(f"{EMULATION}/round_{number - 1}/calls_{{part}}.npy", study=study, part=parts)
+
+
+def emulations(wildcards):
+    """The emulators of a study that has `calls`. A variant takes its study's."""
+    name = wildcards.get("study", "").split("/")[0]
+    return [f"results/{name}/emulation/emulators.npz"] * (bool(name) and plan.studies[name].has_budget)
+
+
+def shared_threads(wildcards, jobs):
+    """For one of several `jobs` that can run side by side."""
+    return -(-call_threads(wildcards) // jobs)
+
+
+def fit_restarts(wildcards):
+    """The searches that are jobs of their own: none, unless there are several."""
+    count = plan.studies[wildcards.study].fit.restarts
+    return [f"results/{wildcards.study}/fit/restart_{i}.npz" for i in range(count * (count > 1))]
+
+
+def candidate_shares(stage):
+    """The outputs of the jobs that share a study's candidates, if there are several."""
+
+    def shares(wildcards):
+        study = plan.studies[wildcards.study]
+        parts, folder = study.candidate_jobs, f"results/{wildcards.study}/select/shares"
+        has_data = study.observation is not None or study.model.log_likelihood
+        wanted = parts > 1 and (stage == "information" or has_data)
+        return [f"{folder}/{stage}_{part}_of_{parts}.npz" for part in range(parts) if wanted]
+
+    return shares

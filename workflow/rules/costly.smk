@@ -3,7 +3,7 @@
 # reads the store, and makes whatever batches the rounds did not reach.
 
 EMULATED = ("model", "seed", "store", "observation", "fit", "select", "prior", "sweep", "design")
-NOT_EMULATED = ["fit.plot", "fit.derived", "select.plot"]
+NOT_EMULATED = ["fit.plot", "fit.derived", "select.plot", "select.jobs"]
 
 
 rule emulate_plan:

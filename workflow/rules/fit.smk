@@ -3,8 +3,27 @@
 from priorsmith.settings.report import REPORT_KEYS
 
 
+rule fit_restart:
+    """One of several independent searches for the best fit."""
+    output:
+        restart="results/{study}/fit/restart_{restart}.npz",
+    log:
+        "logs/{study}/fit/restart_{restart}.log",
+    wildcard_constraints:
+        restart=r"\d+",
+    params:
+        job=plan.job("fit_restart", "model", "seed", "observation", "fit.starts"),
+    threads: lambda wildcards: shared_threads(wildcards, plan.studies[wildcards.study].fit.restarts)
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/fit_restart.py"
+
+
 rule fit_posterior:
     """The best fit, the posterior and the evidence, with the checks on them."""
+    input:
+        restarts=fit_restarts,
     output:
         result="results/{study}/fit/result.npz",
         posterior="results/{study}/fit/posterior.csv",

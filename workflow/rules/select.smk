@@ -5,12 +5,31 @@ selecting_with_fit = plan.names("select", having="selects_with_fit")
 searching = plan.names("select", having="select.search")
 with_candidates = plan.names("select", having="select.has_candidates")
 WITH_LIKELIHOOD = ("likelihood", "log_likelihood")
+INFORMATION_KEYS = ("model", "seed", "select.candidates", "select.automatic", "select.information")
 SEARCH_KEYS = ("model", "seed", "observation", "select.search", "select.starts", "select.bic_m")
+
+
+rule select_information_share:
+    """What the next rule computes, for one share of the candidates."""
+    input:
+        optimal=only_for(selecting_with_prior, "results/{study}/prior/optimal.npz"),
+    output:
+        assessment="results/{study}/select/shares/information_{part}_of_{parts}.npz",
+    log:
+        "logs/{study}/select/information_{part}_of_{parts}.log",
+    params:
+        job=plan.job("select_information_share", *INFORMATION_KEYS),
+    threads: lambda wildcards: shared_threads(wildcards, int(wildcards.parts))
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/select_information_share.py"
 
 
 rule select_information:
     """Each candidate's prior, information and NML normaliser, which need no data."""
     input:
+        shares=candidate_shares("information"),
         optimal=only_for(selecting_with_prior, "results/{study}/prior/optimal.npz"),
     output:
         assessment="results/{study}/select/information.npz",
@@ -19,10 +38,7 @@ rule select_information:
     wildcard_constraints:
         study=plan.pattern("select", *WITH_LIKELIHOOD),
     params:
-        job=plan.job(
-            "select_information",
-            *("model", "seed", "select.candidates", "select.automatic", "select.information"),
-        ),
+        job=plan.job("select_information", *INFORMATION_KEYS),
     threads: call_threads
     conda:
         ENVIRONMENT
@@ -68,12 +84,35 @@ rule select_restart:
         "../scripts/select_restart.py"
 
 
+rule select_evidence_share:
+    """The best fits and evidences of one share of the candidates."""
+    input:
+        assessment=rules.select_information_share.output.assessment,
+        fit=only_for(selecting_with_fit, "results/{study}/fit/result.npz"),
+    output:
+        confronted="results/{study}/select/shares/evidence_{part}_of_{parts}.npz",
+    log:
+        "logs/{study}/select/evidence_{part}_of_{parts}.log",
+    params:
+        job=plan.job(
+            "select_evidence_share",
+            *("model", "seed", "observation", "select"),
+            without=["select.maps", "select.plot"],
+        ),
+    threads: lambda wildcards: shared_threads(wildcards, int(wildcards.parts))
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/select_evidence_share.py"
+
+
 rule select_scores:
     """Best fits, the evidence, NML and BIC of the observation, and the ranked table."""
     input:
         assessment=only_for(with_candidates, "results/{study}/select/information.npz"),
         whole=only_for(searching, "results/{study}/select/search/whole.npz"),
         restarts=restarts_of,
+        shares=candidate_shares("evidence"),
         fit=only_for(selecting_with_fit, "results/{study}/fit/result.npz"),
     output:
         selection="results/{study}/select/selection.npz",

@@ -6,7 +6,7 @@ from priorsmith.pipeline.selecting import assessment_of, candidates_of, simplifi
 from priorsmith.posterior.best_fit import Fit
 from priorsmith.posterior.fit import FitResult
 from priorsmith.selection.assess import Assessment
-from priorsmith.selection.compare import compare
+from priorsmith.selection.compare import Confronted, compare
 from priorsmith.selection.search.trials import Walked
 from priorsmith.settings.select import SelectSettings
 from priorsmith.storage.records import load, load_if_any, save
@@ -21,6 +21,7 @@ with running(snakemake) as job:
     assessment = Assessment(())
     if settings.has_candidates:
         assessment = assessment_of(job, snakemake.input.assessment[0])
+    shares = [load(path, dict[str, Confronted]) for path in snakemake.input.shares]
     selection = compare(
         assessment,
         model,
@@ -28,6 +29,7 @@ with running(snakemake) as job:
         job.observation(),
         settings=settings,
         fit=load_if_any(snakemake.input.fit, FitResult),
+        apart={name: found for share in shares for name, found in share.items()},
         seed=job.seed,
     )
     if settings.search:

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.errors import InputError
 from priorsmith.costly import needs
 from priorsmith.costly.emulated import Whole, standing_for
 from priorsmith.costly.errors import (
@@ -29,6 +30,19 @@ from priorsmith.settings.prior import PriorSettings
 from priorsmith.settings.select import SelectSettings
 
 Candidates = Mapping[str, Candidate[Any]]
+
+
+def emulate(model: Model, *, seed: int = 0) -> Model:
+    """A cheap stand-in for a model that has `calls`, good all over its bounds.
+
+    `fit`, `select`, `optimal_prior` and the designs make their own. Pass this one to any other
+    function, such as `score_rivals` or `simpler_models`, whose errors then leave out the
+    emulator's. That is in its `emulation.error`, in noise widths.
+    """
+    refuse_likelihood(model, "an emulator of the predictions")
+    if not has_budget(model):
+        raise InputError("give the model `calls`, the most that the emulator may make")
+    return emulated_within(model, seed)
 
 
 def emulated_within(

@@ -7,6 +7,7 @@ same precision, and the information of a continuous prior rest on the emulator a
 
 from weakref import WeakKeyDictionary
 
+from priorsmith.core.errors import InputError
 from priorsmith.emulation.region import Aim, emulate_region, whole
 from priorsmith.emulation.subject import Subject
 from priorsmith.models.chart import Reparameterised, charted
@@ -21,6 +22,10 @@ _emulators: WeakKeyDictionary[Model, Model | None] = WeakKeyDictionary()
 
 def emulated(model: Model) -> Model:
     """`model` itself, unless it is costly and an emulator comes close all over its bounds."""
+    if model.function.budget:
+        raise InputError(
+            "this needs more than the model's `calls`: pass `priorsmith.emulate(model)`"
+        )
     if model.costly and model not in _emulators and not isinstance(model, Reparameterised):
         _emulators[model] = _fitted(model)
     return _emulators.get(model) or model
@@ -33,7 +38,7 @@ def searchable(model: Model, keen: bool = False) -> Model:
 
 def _fitted(model: Model) -> Model | None:
     space, subject = model.space, Subject(model)
-    if model.may_fail or model.function.budget or not space.bounded or space.discrete.any():
+    if model.may_fail or not space.bounded or space.discrete.any():
         return None
     if not 0 < space.dimension <= _MOST_PARAMETERS or model.outputs > _MOST_OUTPUTS:
         return None

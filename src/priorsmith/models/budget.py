@@ -72,8 +72,8 @@ class Budget:
         if self.spent + len(new) > self.limit:
             raise SpentError(
                 f"{function.name} would need {len(new):,} more calls, but {self.spent:,} of its "
-                f"{self.limit:,} `calls` are spent. `fit`, `select`, `prior` and `design` run on "
-                "an emulator; all else calls the model itself"
+                f"{self.limit:,} `calls` are spent. Raise `calls`, or pass "
+                "`priorsmith.emulate(model)`"
             )
         if new:
             points = np.frombuffer(b"".join(new)).reshape(len(new), -1).copy()

@@ -1,5 +1,8 @@
 """A job's view of its study's candidates."""
 
+from collections.abc import Sequence
+
+from priorsmith.core.arrays import Array
 from priorsmith.core.errors import under
 from priorsmith.costly.errors import stated_assessment
 from priorsmith.models.likelihood import Fittable
@@ -7,12 +10,13 @@ from priorsmith.models.model import Model
 from priorsmith.pipeline.calls import BOUNDS
 from priorsmith.pipeline.job import Job
 from priorsmith.posterior.bands import Axis, axis_of
+from priorsmith.priors.result import OptimalPrior
 from priorsmith.selection.assess import Assessment, Candidates, assess, has_gaps, without_gaps
 from priorsmith.selection.candidate import candidates_from
 from priorsmith.selection.search.stages import Simplification
 from priorsmith.settings.report import BandsSettings
 from priorsmith.settings.select import SelectSettings
-from priorsmith.storage.records import load
+from priorsmith.storage.records import load, load_if_any
 from priorsmith.study.build import build_observation, resolve
 
 
@@ -21,14 +25,27 @@ def candidates_of(job: Job, purpose: str = BOUNDS) -> Candidates:
     return candidates_from(settings, lambda name, model: job.built(model, purpose, name))
 
 
-def assessment_of(job: Job, path: str) -> Assessment:
-    """The stored one is of all the outputs, so it serves unless some data are missing."""
-    if not has_gaps(observation := job.observation()):
-        return load(path, Assessment)
-    keys = job.section("select", SelectSettings).assessing
+def assessed(
+    job: Job, optimal: Sequence[str], share: slice = slice(None), observation: Array | None = None
+) -> Assessment:
+    """Of a `share` of the candidates, on the outputs that `observation` has, or else on all."""
     model, candidates = job.fittable(), candidates_of(job)
-    found = assess(*without_gaps(model, candidates, observation), seed=job.seed, **keys)
+    found = assess(
+        *without_gaps(model, candidates, observation),
+        optimal=load_if_any(optimal, OptimalPrior),
+        share=share,
+        seed=job.seed,
+        **job.section("select", SelectSettings).assessing,
+    )
     return stated_assessment(found, model, candidates)
+
+
+def assessment_of(job: Job, path: str, share: slice = slice(None)) -> Assessment:
+    """The stored one is of all the outputs, so it serves unless some data are missing."""
+    observation = job.observation()
+    return (
+        assessed(job, (), share, observation) if has_gaps(observation) else load(path, Assessment)
+    )
 
 
 def fits_axis(job: Job, model: Model) -> Axis:

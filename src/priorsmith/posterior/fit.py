@@ -1,5 +1,6 @@
 """`fit`: the posterior, best fit and evidence of one observation, from the true likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,7 @@ from priorsmith.posterior.evidence import DEFAULT_SAMPLES, Evidence, evidence
 from priorsmith.posterior.linear import hidden_bends
 from priorsmith.posterior.population import fit_population
 from priorsmith.posterior.profiles import Profile, profile
+from priorsmith.posterior.restarts import Restart, best_of, restart
 from priorsmith.posterior.result import Posterior
 from priorsmith.posterior.subjects import subjects_of
 from priorsmith.priors.continuous.support import affordable
@@ -96,14 +98,27 @@ class FitResult(Posterior):
 
 
 def fit_model(
-    model: Fittable, observation: ArrayLike | None, settings: FitSettings, seed: int = 0
+    model: Fittable,
+    observation: ArrayLike | None,
+    settings: FitSettings,
+    seed: int = 0,
+    restarts: Sequence[Restart] = (),
 ) -> FitResult:
+    """`restarts` are those that the settings ask for, if other jobs have made them."""
     profiled = check_request(model, observation, settings)
     fallible = model if isinstance(model, Model) and model.may_fail else None
     before, failed = model.calls, fallible.failures if fallible else 0
     present, data = model.observed(observation)  # type: ignore[arg-type]
     space, wanted = model.space, settings.effective_samples
-    best, found = best_and_evidence(present, data, settings, seed, effective_samples=wanted)
+    before -= sum(one.calls for one in restarts)
+    if settings.restarts > 1 and not restarts:
+        restarts = [
+            restart(model, observation, settings, seed, i) for i in range(settings.restarts)
+        ]
+    first = best_of(restarts) if restarts else None
+    best, found = best_and_evidence(
+        present, data, settings, seed, effective_samples=wanted, best=first
+    )
     if found.log_evidence.value == -np.inf:
         raise InputError("the likelihood is zero at every point that was tried")
     if best is None:
@@ -152,6 +167,8 @@ def check_request(model: object, observation: ArrayLike | None, settings: FitSet
     space, asked = model.space, settings.profiles
     require_within(space.dimension, MAX_DIMENSION, "parameters for `fit`")
     names = list(space.names) * asked if isinstance(asked, bool) else asked
+    if settings.restarts > 1 and (space.populations or space.discrete.any()):
+        raise InputError("`restarts` serves no population, and no discrete parameter")
     with under("profiles"):
         for name in names:
             space.index(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,13 @@ class Assessment:
     warnings: tuple[str, ...] = ()
     scored: bool = True  # whether the information and the NML normaliser were computed
 
+    @classmethod
+    def of_shares(cls, shares: Sequence["Assessment"]) -> "Assessment":
+        """From n of them, of which share i has every n-th candidate from the i-th on."""
+        entries = filter(None, chain.from_iterable(zip_longest(*(one.entries for one in shares))))
+        warnings = dict.fromkeys(warning for one in shares for warning in one.warnings)
+        return cls(tuple(entries), tuple(warnings), shares[0].scored)
+
 
 def without_gaps(
     model: Whole, candidates: Candidates | None, observation: ArrayLike | None
@@ -95,11 +103,12 @@ def assess(
     automatic: Sequence[str] = (),
     optimal: OptimalPrior | None = None,
     information: bool = True,
+    share: slice = slice(None),
     seed: int = 0,
 ) -> Assessment:
     """`optimal` is the optimal prior of `model`; it is found here if it is needed and not given.
 
-    Without `information`, only the priors are found.
+    Without `information`, only the priors are found. A job takes a `share` of the candidates.
     """
     if "optimal" in automatic:
         refuse_likelihood(model, "the optimal prior")
@@ -108,7 +117,7 @@ def assess(
     atoms = optimal.atoms if optimal else None
     listed, warnings = with_automatic(model.space, candidates or {}, automatic, atoms, model)
     check_candidates(model, listed)
-    entries = []
+    entries, listed = [], dict(list(listed.items())[share])
     with progress("information scores", len(listed), "candidate") as bar:
         for name, candidate in listed.items():
             whole = not (candidate.fix or candidate.tie or candidate.model)

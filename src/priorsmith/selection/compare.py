@@ -1,5 +1,6 @@
 """Model selection: each candidate's evidence, NML and BIC for one observation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,6 +53,15 @@ class _Part:
         return replace(fit, names=self.owner.space.names, point=point, rivals=None)
 
 
+@dataclass(frozen=True, eq=False)
+class Confronted:
+    """What a job of its own has found of one candidate."""
+
+    best: Fit | None
+    evidence: Estimate
+    warnings: tuple[str, ...]
+
+
 def select_model(
     model: Fittable,
     candidates: Candidates | None = None,
@@ -89,9 +99,13 @@ def compare(
     *,
     settings: SelectSettings,
     fit: FitResult | None = None,
+    apart: Mapping[str, Confronted] | None = None,
     seed: int = 0,
 ) -> Selection:
-    """Add the scores of `observation`, if there is one, to those of `assess`."""
+    """Add the scores of `observation`, if there is one, to those of `assess`.
+
+    What `confront_apart` has found is kept, unless a part of that candidate has beaten it.
+    """
     entries, bare = assessment.entries, isinstance(model, Likelihood)
     model, candidates = without_gaps(model, candidates, observation)
     bic_m = settings.bic_m or (model.outputs if isinstance(model, Model) else None)
@@ -105,11 +119,13 @@ def compare(
         with progress("evidence", len(entries), "candidate") as bar:
             # Simplest first: a part's best fit is a point that the whole must not fall short of.
             for entry in sorted(entries, key=lambda entry: entry.dimension):
-                owner = candidates.get(entry.name, Candidate()).model or model
-                part = _Part(entry, owner, *entry.restricted(owner, None), owner.observed(data)[1])
+                part, ready = _part(entry, model, candidates, data), (apart or {}).get(entry.name)
                 with naming(entry.name):
                     known = fit if part.model is model else None
-                    best, evidence, notes = _confront(part, fits, known, settings, seed)
+                    if ready and _unbeaten(part, ready.best, fits, settings):
+                        best, evidence, notes = ready.best, ready.evidence, ready.warnings
+                    else:
+                        best, evidence, notes = _confront(part, fits, known, settings, seed)
                 row = rows[entry.name]
                 scores = row.scores | {"log_evidence": evidence} | _penalised(part, best, bic_m)
                 if not assessment.scored:
@@ -121,6 +137,41 @@ def compare(
         warnings += _none_fits(fits, data, seed)
     warnings += empty_cells(tuple(rows.values()))
     return Selection(tuple(rows.values()), None if bare else recorded, bic_m, tuple(warnings))
+
+
+def confront_apart(
+    assessment: Assessment,
+    model: Fittable,
+    candidates: Candidates | None,
+    observation: ArrayLike | None,
+    *,
+    settings: SelectSettings,
+    fit: FitResult | None = None,
+    seed: int = 0,
+) -> dict[str, Confronted]:
+    """The best fits and evidences of some candidates, each with no help from any other."""
+    model, candidates = without_gaps(model, candidates, observation)
+    data = real_array([] if observation is None else observation, "the observation").ravel()
+    found = {}
+    for entry in assessment.entries:
+        part = _part(entry, model, candidates, data[~np.isnan(data)])
+        with naming(entry.name):
+            known = fit if part.model is model else None
+            found[entry.name] = Confronted(*_confront(part, {}, known, settings, seed))
+    return found
+
+
+def _part(entry: Assessed, model: Fittable, candidates: Candidates, data: Array) -> _Part:
+    owner = candidates.get(entry.name, Candidate()).model or model
+    return _Part(entry, owner, *entry.restricted(owner, None), owner.observed(data)[1])
+
+
+def _unbeaten(
+    part: _Part, best: Fit | None, earlier: dict[_Part, Fit], settings: SelectSettings
+) -> bool:
+    if best is None or part.entry.atoms is not None or part.model.space.populations:
+        return True
+    return _best(part, earlier, best, settings, 0) is best
 
 
 def _unconfronted(entry: Assessed, scored: bool) -> Row:

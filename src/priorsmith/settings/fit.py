@@ -27,6 +27,12 @@ class FitSettings(SearchSettings, ReportSettings):
     effective_samples: Count = Field(
         2000, ge=100, le=200_000, description="The least effective sample size of the posterior."
     )
+    restarts: Count = Field(
+        1,
+        le=1000,
+        description="Independent searches for the best fit, each with all the `starts` and each a "
+        "job of its own.",
+    )
     profiles: bool | list[str] = Field(
         False, description="Profile likelihoods: `true` for every parameter, or a list of names."
     )

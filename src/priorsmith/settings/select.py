@@ -120,6 +120,12 @@ class SelectSettings(SearchSettings):
         True,
         description="False leaves out the information, NML and the maps, which take the longest.",
     )
+    jobs: Count | None = Field(
+        None,
+        le=MAX_CANDIDATES,
+        description="How many jobs share the candidates. Default: one for each if the model takes "
+        "one point at a time or is SBML, and otherwise one in all.",
+    )
     maps: bool = Field(
         True,
         description="Whether to map the preferred candidate over the data. A population has none.",

@@ -14,7 +14,7 @@ from priorsmith.settings.fit import FitSettings
 from priorsmith.settings.infer import InferSettings
 from priorsmith.settings.model import EarlierSettings, ModelSettings
 from priorsmith.settings.prior import PriorSettings
-from priorsmith.settings.select import SelectSettings
+from priorsmith.settings.select import MAX_CANDIDATES, SelectSettings
 from priorsmith.settings.variants import Changes, SweepSettings
 
 SECTIONS = ("fit", "prior", "select", "infer", "sweep", "design")
@@ -140,6 +140,15 @@ class Study(Settings):
         """Whether its model, or that of a candidate, has `calls`."""
         listed = self.select.candidates.values() if self.select else ()
         return bool(self.model.calls) or any(one.model and one.model.calls for one in listed)
+
+    @property
+    def candidate_jobs(self) -> int:
+        """Among how many jobs `select` shares its candidates."""
+        if not (select := self.select) or not select.has_candidates:
+            return 1
+        faces = bool(select.automatic or not select.candidates)
+        count = len(select.candidates) + faces * (2 * len(self.model.parameters) + 1)
+        return select.jobs or (min(count, MAX_CANDIDATES) if self.model.spreads_calls else 1)
 
     @property
     def selects_with_fit(self) -> bool:
