@@ -95,7 +95,9 @@ class Scout:
             return heights - deviations**2 / (2 * daring) - np.vecdot(points, points) / 2
 
         others = scores[rng.permutation(len(scores))[:_STARTS]]
-        starts = np.vstack([self._peaks[: 2 * _STARTS], scores[:1], _apart(scores, _STARTS), others])
+        starts = np.vstack(
+            [self._peaks[: 2 * _STARTS], scores[:1], _apart(scores, _STARTS), others]
+        )
         found = _distinct(climb(cautious, starts, tolerance=0.05, iterations=15))
         heights, deviations = see(found.points)
         top, below_top = heights[0], found.values[0] - found.values
