@@ -163,6 +163,7 @@ class Feature:
 FEATURES = {
     "prior": Feature("1/σ²", 400, lambda size, _: prior(formula(2, size**-0.5))),
     "sampled_prior": Feature("outputs", 20, lambda size, _: prior(formula(size, 0.04 * size**0.5))),
+    "drawn_prior": Feature("1/σ", 1000, lambda size, _: prior(formula(20, 1 / size))),
     "ode_prior": Feature("1/σ²", 100, lambda size, _: prior(formula(5, size**-0.5, "solve"))),
     "rivals": Feature("1/σ²", 100, rivals),
     "sweep": Feature("values", 3, sweep),

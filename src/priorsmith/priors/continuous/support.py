@@ -9,12 +9,15 @@ from priorsmith.core.seeds import generator
 from priorsmith.emulation.searches import emulated, searchable
 from priorsmith.information.geometry import squared_distances
 from priorsmith.information.pooled_draws import log_mixture
+from priorsmith.models.blocks import Blocks
 from priorsmith.models.chart import Charted, uncharted
 from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
+from priorsmith.models.varying import Varying
 from priorsmith.priors.box import scattered
 
+_COSTLY, _SAMPLED_METRIC = 100, 16
 _TABLE = 500_000  # likelihoods held at a time
 
 
@@ -71,9 +74,21 @@ def emulated_fits(
     return points, values if searched is model else model.log_likelihood(data, points)
 
 
+def slowness(model: Model) -> float:
+    """What a prediction and its metric cost, against those of a quick formula."""
+    return max(model.slowness, _COSTLY * model.costly, _SAMPLED_METRIC * _samples(model.noise))
+
+
 def affordable(model: Model, count: int) -> int:
-    """`count` points, or down to an eighth as many for a costly model or hundreds of outputs."""
-    return count >> (3 if model.costly else int(np.clip(np.log2(model.outputs / 100), 0, 3)))
+    """`count` points, or down to an eighth as many for a slow model or hundreds of outputs."""
+    return count >> int(np.clip(np.log2(max(model.outputs / 100, slowness(model) / 2)), 0, 3))
+
+
+def _samples(noise: Noise) -> bool:
+    """Whether Fisher's metric takes draws, as that of a user's family does for its free numbers."""
+    if isinstance(noise, Blocks):
+        return any(_samples(block) for block, _ in noise.blocks)
+    return isinstance(noise, Varying) and noise.family.embed_beside is Noise.embed_beside
 
 
 def error_share(model: Model) -> float:

@@ -82,7 +82,8 @@ def anneal(projector: Projector, width: float, effort: Effort, rng: np.random.Ge
     with progress("lowering the noise") as bar:
         cloud, last = annealer.first(width), False
         cost = (surface.calls - first_call) / (2 * len(cloud.squares))
-        most = int(np.clip(effort.calls / (12 * cost), len(cloud.squares), effort.points))
+        rounds = 6 + 3 * math.log(cloud.width / width)  # about the fewest that will do
+        most = int(np.clip(effort.calls / (rounds * cost), len(cloud.squares), effort.points))
         while not last:
             # log Z grows with the directions along which the surface is wide.
             growth = max(cloud.targets.shape[1] - cloud.weights @ cloud.squares, 0.5)

@@ -16,6 +16,7 @@ from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.priors.box import onto_bounds
+from priorsmith.priors.continuous.support import slowness
 from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
 from priorsmith.priors.draws.marginal import DrawnPrior
 from priorsmith.priors.draws.projection import Projector
@@ -28,7 +29,6 @@ WIDTH = math.sqrt(math.e)
 _MARGIN = 2.5  # standard errors that the upper figure adds
 _TRUST = 0.8  # in the overshoot, which takes the sides from slopes
 _USUAL_COST = 60  # about the numbers that are handled for each prediction
-_COSTLY = 100  # times as dear
 _UNSEEN = 0.05  # noise widths
 _LISTED = 2048  # draws
 
@@ -37,7 +37,7 @@ def effort_for(surface: Surface, share: float = 1.0) -> Effort:
     """A `share` of the usual; less for a costly model, or for many parameters or outputs."""
     usual, d, axes = Effort(), surface.dimension, len(surface.extents)
     dearness = max((d + surface.model.outputs * (1 + axes / 50) + d * axes / 10) / _USUAL_COST, 1)
-    part = share / max(dearness, _COSTLY * surface.model.costly)
+    part = share / max(dearness, slowness(surface.model))
     points = max(2 ** round(math.log2(usual.points * math.sqrt(part))), 256)
     return Effort(points, usual.calls * part, usual.error / math.sqrt(share))
 
