@@ -33,6 +33,8 @@ def predict(theta, count):
     return theta[:, :1] / (1 + np.exp(2 * (theta[:, 1:] - np.linspace(-0.7, 0.9, count))))
 def simulate(theta, rng, count):
     return rng.binomial(30, predict(theta, count))
+def cells(theta, rng, count):
+    return rng.gamma(10 * theta[:, :1], 0.1, (len(theta), count)) + theta[:, 1:]
 def solve(point, count):
     from scipy.integrate import solve_ivp
     top, start = point[0], 1 / (1 + np.exp(2 * point[1] + 1.4))
@@ -123,6 +125,20 @@ def infer(budget: int, folder: Path) -> Case:
     return study, f"ps.infer({made}, [4, 9, 15, 20], simulations={budget})"
 
 
+def infer_set(rows: int, folder: Path) -> Case:
+    """The responses of single cells at one dose, whose order says nothing."""
+    responses = np.random.default_rng(0).gamma(6, 0.1, rows) + 0.3
+    np.save(folder / "responses.npy", responses)
+    model = {"simulate": "hill.py:cells", "args": {"count": rows}, "parameters": BOX}
+    made = f"ps.Simulator(hill.cells, hill.BOX, args={{'count': {rows}}})"
+    study = {
+        "model": model,
+        "observation": {"file": "responses.npy"},
+        "infer": {"simulations": 4000},
+    }
+    return study, f"ps.infer({made}, np.load('responses.npy'), simulations=4000)"
+
+
 def channel(inputs: int, folder: Path) -> Case:
     np.save(folder / "channel.npy", np.random.default_rng(0).dirichlet(np.full(200, 0.3), inputs))
     return {
@@ -175,6 +191,7 @@ FEATURES = {
     "select": Feature("data", 100, select_formula),
     "long_select": Feature("data", 1000, select_formula),
     "infer": Feature("simulations", 4000, infer),
+    "infer_set": Feature("rows", 100, infer_set),
     "simulator_prior": Feature(
         "simulations", 10_000, lambda n, _: prior(simulator(), simulations=n)
     ),

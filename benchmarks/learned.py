@@ -18,20 +18,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 from threadpoolctl import threadpool_limits
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.space import Space
 from priorsmith.design.calls import rank_designs
 from priorsmith.information.mutual import mutual_information
+from priorsmith.learned.proposals import exploring
 from priorsmith.learned.samples import measured_prior
 from priorsmith.learned.select import select_simulator
+from priorsmith.learned.surrogate import learn_surrogate
 from priorsmith.models.builtin import bernoulli, exponentials, gaussian
 from priorsmith.models.model import Model
 from priorsmith.models.noise.gaussian import Gaussian
 from priorsmith.models.noise.poisson import Poisson
 from priorsmith.priors.capacity import channel_capacity
 from priorsmith.questions import fit, optimal_prior
+from priorsmith.ratio.estimator import RatioEstimator
+from priorsmith.ratio.train import train_ratio
 from priorsmith.selection.candidate import Candidate, Restriction
 
 Lines = Iterator[str]
@@ -79,17 +84,57 @@ PRIOR_HEADER = (
 )
 
 
-def priors(options: argparse.Namespace) -> Lines:
-    models = {
+def small_models() -> dict[str, Model]:
+    return {
         "coin, 10 tosses": bernoulli.build(10),
         "Gaussian": gaussian.build(0.1),
         "two decays": exponentials.build(),
         "Poisson, mean in [0, 20]": Model(lambda theta: theta, {"mean": (0, 20)}, Poisson()),
         "Poisson decay, 2 parameters": counted_decay(np.array([0.5, 2]), a=(0, 30), t=(0.3, 5)),
     }
+
+
+def priors(options: argparse.Namespace) -> Lines:
     yield PRIOR_HEADER
-    for name, model in models.items():
+    for name, model in small_models().items():
         yield score_priors(name, model, 10_000, options.seeds, 1e-5)
+
+
+def likelihoods(options: argparse.Namespace) -> Lines:
+    """The factored likelihood of `prior` beside the estimator of `infer`, on equal terms.
+
+    Each fills a table of simulations by grid points, from which Blahut–Arimoto finds a prior.
+    """
+    yield "| Model | Estimator | Nats below capacity | Seconds to learn | Seconds for a table |"
+    for name, model in small_models().items():
+        space, rng = model.space, np.random.default_rng(0)
+        theta = exploring(space, 7000, rng)
+        data = model.noise.sample(model.predict(theta), rng).astype(float)
+        ticks = [np.linspace(0, 1, round(400 ** (1 / space.dimension)))] * space.dimension
+        grid = space.from_box(np.stack(np.meshgrid(*ticks), axis=-1).reshape(400, -1))
+        capacity = optimal_prior(model, tolerance=1e-4).mutual_information
+        for label, learn in (("factored", _factored), ("infer's", _general)):
+            start = time.process_time()
+            table_of = learn(space, theta, data)
+            learnt = time.process_time()
+            table = table_of(data[:3000], grid)
+            seconds = f"{learnt - start:.1f} | {time.process_time() - learnt:.3f}"
+            table -= logsumexp(table_of(data[:3000], theta[:1000]), axis=0)
+            weights = channel_capacity(softmax(table, axis=1), tolerance=1e-3).atoms
+            atoms = grid[weights.points[:, 0].astype(int)]
+            truth = mutual_information(model.noise, model.predict(atoms), weights.weights).value
+            yield f"| {name} | {label} | {capacity - truth:.4f} | {seconds} |"
+
+
+def _factored(space: Space, theta: Array, data: Array) -> Callable[[Array, Array], Array]:
+    found = learn_surrogate(space, theta, data, 0)
+    noise, predict = found.model.noise, found.model.predict
+    return lambda x, points: noise.log_likelihood_table(found.summarise(x), predict(points))
+
+
+def _general(space: Space, theta: Array, data: Array) -> Callable[[Array, Array], Array]:
+    estimator = RatioEstimator(train_ratio(theta, data, np.arange(len(theta)) % 7 == 0))
+    return lambda x, points: estimator.table(x, points).T
 
 
 def large(options: argparse.Namespace) -> Lines:
@@ -271,7 +316,10 @@ def design(options: argparse.Namespace) -> Lines:
         yield f"| {seed} | {len(agree)} | {sum(agree)} |"
 
 
-PARTS = {part.__name__: part for part in (priors, large, tables, nfkb, factors, puromycin, design)}
+PARTS = {
+    part.__name__: part
+    for part in (priors, likelihoods, large, tables, nfkb, factors, puromycin, design)
+}
 
 
 def main() -> None:

@@ -210,15 +210,16 @@ def field_bank(view: Array, constants: Constants) -> Groups:
     values = constants.standard("values", view, (0, *axes)).astype(np.float32)
     grids = np.meshgrid(*map(fft.fftfreq, extent[:-1]), fft.rfftfreq(extent[-1]), indexing="ij")
     radius = np.sqrt(sum(grid**2 for grid in grids))
-    rings = np.ceil(BANDS * (radius / radius.max()) ** 0.7)
+    rings = np.ceil(2 * BANDS * (radius / radius.max()) ** 0.7)
+    shares = np.where(grids[-1] % 0.5 == 0, 0.5, 1)  # these modes' mirror images are listed too
     waves = fft.rfftn(values, axes=axes, norm="ortho")
-    power = _ring_power(waves, rings)
+    power = _ring_power(waves, rings, shares)
     yield "log power", _flat(np.log(power), values.mean(axis=axes))
-    yield "power", _flat(np.cbrt(power))
+    yield "power", _flat(power)
     slope = np.round(4 * np.arctan2(grids[0], grids[-1]) / np.pi) % 4
-    yield "directions", _flat(np.log(_ring_power(waves, slope + 4 * (rings // 6))))
+    yield "directions", _flat(np.log(_ring_power(waves, slope + 4 * (rings // 12), shares)))
     sizes = fft.rfftn(np.abs(values), axes=axes, norm="ortho")
-    yield "size's power", _flat(np.log(_ring_power(sizes, np.ceil(rings / 2))))
+    yield "size's power", _flat(np.log(_ring_power(sizes, np.ceil(rings / 4), shares)))
     for scale in (0, 1, 2):
         blur = np.exp(-2 * (np.pi * scale * radius) ** 2).astype(np.float32)
         smooth = fft.irfftn(waves * blur, extent, axes=axes, norm="ortho")
@@ -228,8 +229,10 @@ def field_bank(view: Array, constants: Constants) -> Groups:
         yield f"values at scale {scale}", _flat(quantiles, spacings)
 
 
-def _ring_power(waves: Array, labels: Array) -> Array:
-    members = (labels.reshape(-1, 1) == np.unique(labels)).astype(np.float32)
+def _ring_power(waves: Array, labels: Array, shares: Array) -> Array:
+    members = (shares.reshape(-1, 1) * (labels.reshape(-1, 1) == np.unique(labels))).astype(
+        np.float32
+    )
     power = (waves.real**2 + waves.imag**2).reshape(-1, labels.size)
     return (power @ (members / members.sum(axis=0))).reshape(*waves.shape[:2], -1) + TINY
 

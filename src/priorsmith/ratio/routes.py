@@ -102,7 +102,7 @@ class Route:
             curved=self.name != "learnt",
         )
         self.plain, self.coupled, self.featureless = fit.plain, fit.coupled, fit.featureless
-        likelihood = fit.likelihood
+        self.family, likelihood = fit.family, fit.likelihood
         cheap = fit.family == "gaussian" or self.values[0].size <= 2
         parts = {"curvature": likelihood.curvature, "waves": len(likelihood.frequencies)}
         trained = TrainedRatio(
@@ -149,6 +149,14 @@ class Route:
         self.table, self.losses = powers[best] * table, losses[best]
 
     @property
+    def saturated(self) -> bool:
+        return bool(self.losses.mean() < SATURATED)
+
+    @property
+    def needs_no_logarithms(self) -> bool:
+        return self.featureless or (self.family == "counts" and self.saturated)
+
+    @property
     def information(self) -> float:
         """A lower bound on what this route draws from the data, in nats."""
         return float(np.log(self.table.shape[1]) - self.losses.mean())
@@ -160,34 +168,52 @@ def _losses(table: Array) -> Array:
 
 def best_route(sample: Sample) -> tuple[Route, dict[str, float]]:
     """The route to keep, and each one's information."""
-    last, thorough = sample.last, sample.thorough
+    last = sample.last
     if sample.noise != "auto" or len(sample.data) < FEWEST_TO_CHOOSE:
         return Route(sample, Summaries()), {}
-    behind = (
-        {} if last is None else {k: max(last.routes.values()) - v for k, v in last.routes.items()}
-    )
-    regression = None
-    if last is not None and last.summaries.route == "learnt":
-        regression = sample.regression()
+    regression = sample.regression() if last and last.summaries.route == "learnt" else None
     routes: list[Route] = []
     for summaries in _simple_routes(sample, last):
         name = summaries.route
-        retry = name == "values" and thorough and regression is not None and regression.uses_values
-        if name == "logarithms" and routes and routes[0].featureless:
+        if name == "logarithms" and routes and routes[0].needs_no_logarithms:
             continue
-        if not last or not last.routes or behind.get(name, np.inf) < FAR_BEHIND or retry:
+        retry = name == "values" and sample.thorough and regression and regression.uses_values
+        if retry or _is_in_the_running(name, sample):
             routes.append(Route(sample, summaries))
             if routes[-1].plain and name != "columns" and regression is None:
                 break
-    best = _best(routes) if routes else None
-    if best is not None and regression is None and not best.plain and (thorough or not last):
-        regression = sample.regression(routes[0].coupled)
-        unclear = best.featureless or (thorough and best.losses.mean() < SATURATED)
-        regression = regression if unclear or _added(regression, best) > WORTH_TRYING else None
+    if routes and regression is None:
+        regression = _promising_regression(sample, _best(routes), routes[0].coupled)
     if regression is not None:
-        routes.append(_learnt(sample, regression, thorough))
+        routes.append(_learnt(sample, regression, sample.thorough))
     routes = routes or [Route(sample, Summaries())]
     return _best(routes), {route.name: route.information for route in routes}
+
+
+def _is_open(sample: Sample) -> bool:
+    """Whether the choice of a route is to be made anew: the last had too few rivals to go by."""
+    known = sample.last.routes.values() if sample.last else ()
+    return sample.thorough or max(known, default=np.inf) > np.log(RIVALS) - SATURATED
+
+
+def _is_in_the_running(name: str, sample: Sample) -> bool:
+    last = sample.last
+    if last is None or not last.routes or name == last.summaries.route:
+        return True
+    behind = max(last.routes.values()) - last.routes.get(name, -np.inf)
+    return behind < FAR_BEHIND and _is_open(sample)
+
+
+def _promising_regression(sample: Sample, best: Route, latents: bool) -> Regression | None:
+    """The first stage of learnt summaries, if they may do better than the `best` other route."""
+    exact = best.family in ("counts", "edges") and not best.coupled
+    # Where the route pins the parameters already, the next round can judge it better.
+    premature = best.saturated and not sample.thorough
+    if best.plain or exact or premature or not _is_open(sample):
+        return None
+    regression = sample.regression(latents)
+    unclear = best.featureless or best.saturated
+    return regression if unclear or _added(regression, best) > WORTH_TRYING else None
 
 
 def same_route(sample: Sample, summaries: Summaries) -> Route:

@@ -37,7 +37,8 @@ class PriorSettings(Settings):
     tolerance: Annotated[Positive, Field(ge=1e-12)] | None = Field(
         None,
         description="The gap to reach, in nats. Default: 1e-6 where integrals are sums or "
-        "quadratures, 0.01 where they are sampled, 0.6 for a prior of draws, 1e-9 for a channel.",
+        "quadratures, 0.01 where they are sampled, 0.6 for a prior of draws, 1e-9 for a channel; "
+        "for a simulator or a table, a tenth of the information and at least 0.1.",
     )
     representation: Literal["auto", "atoms", "draws"] = Field(
         "auto",
