@@ -160,8 +160,9 @@ def _search(
     The likelihood's power rises from zero. A `local` search instead goes part of the way from
     wherever it is, and so stays in its own mode.
     """
-    size, power, settled = _round_size(subjects), 0.0, 0
+    power, settled = 0.0, 0
     for number in range(_MOST_ROUNDS):
+        size = _round_size(subjects) // (1 if settled or local else 2)  # the way there may be rough
         proposal = _defended(mixture) if number else mixture
         points = proposal.draw(size, rng)
         peaks, excess = subjects.peaks(points), proposal.log_excess(points)

@@ -5,6 +5,8 @@ once. Each subject's integral is sampled about its own peak, which leaves the pr
 (Tran et al. 2014, importance sampling squared).
 """
 
+import sys
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,6 +16,7 @@ from scipy.special import logit
 from priorsmith.core.arrays import Array
 from priorsmith.core.logs import log_sum_exp
 from priorsmith.models.model import Model
+from priorsmith.models.noise.base import Noise
 
 MOST_OWN_PARAMETERS = 12
 _STEP = 1e-5  # of a population's spread
@@ -61,11 +64,7 @@ class Subjects:
         self._shared = [i for i in range(space.dimension) if i not in self._all_members]
         self.space = space.subspace(space.names[i] for i in self._shared)
         self.offsets = np.zeros(members.shape)  # from the centre, on its scale: where climbs start
-        self._parts = []
-        for kept in subject == np.arange(len(members))[:, None]:
-            noise = model.noise.part(kept)
-            numbers = [len(data) + model.noise.parameters.index(name) for name in noise.parameters]
-            self._parts.append((noise, data[kept], np.array([*np.flatnonzero(kept), *numbers])))
+        self._parts = _alike(model.noise, data, subject)
 
     def add_up(self) -> bool:
         """Whether the subjects' likelihoods multiply to the whole; correlated noise may not."""
@@ -145,8 +144,10 @@ class Subjects:
 
     def _log_likelihoods(self, forecasts: Array) -> Array:
         """(..., w) -> (..., J)."""
-        parts = [noise.log_likelihood(x, forecasts[..., c]) for noise, x, c in self._parts]
-        return np.stack(parts, axis=-1).clip(min=-1e200)
+        values = np.empty((*forecasts.shape[:-1], len(self.members)))
+        for noise, subjects, data, columns in self._parts:
+            values[..., subjects] = noise.log_likelihood(data, forecasts.take(columns, axis=-1))
+        return values.clip(min=-1e200)
 
     def _climb(self, shared: Array) -> Peaks:
         """Fisher scoring. A subject whose step fails tries a third of it."""
@@ -180,13 +181,32 @@ class Subjects:
         values = self._log_likelihoods(forecasts)
         slopes = (values[:, 1:] - values[:, :1]).mT / _STEP - scores
         curvatures = np.empty((*scores.shape, q))
-        for j, (noise, _, columns) in enumerate(self._parts):
-            own = forecasts[..., columns]
+        for noise, subjects, _, columns in self._parts:
+            own = (
+                forecasts.take(columns, axis=-1).swapaxes(1, 2).reshape(-1, q + 1, columns.shape[1])
+            )
             placed = noise.embed_near(own[:, 0], own)
             tangents = ((placed[:, 1:] - placed[:, :1]) / _STEP).clip(-1e50, 1e50)
-            curvatures[:, j] = tangents @ tangents.mT
+            curvatures[:, subjects] = (tangents @ tangents.mT).reshape(len(scores), -1, q, q)
         curvatures = curvatures * (1 + 1e-10 * np.eye(q)) + np.eye(q)
         return values[:, 0] - _half_square(scores), slopes.clip(-1e100, 1e100), curvatures
+
+
+def _alike(noise: Noise, data: Array, subject: Array) -> list[tuple[Noise, Array, Array, Array]]:
+    """Subjects with as many data and the same noise, which one call of it then serves.
+
+    Each entry has that noise, the subjects (k,), their data (k, m) and their forecasts' columns.
+    """
+    noises, rows = {}, defaultdict(list)
+    for number in range(subject.max() + 1):
+        own = noise.part(kept := subject == number)
+        numbers = [len(data) + noise.parameters.index(name) for name in own.parameters]
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+            key = (kept.sum(), *numbers, repr(own.arguments) if own.built_in() else number)
+        noises[key] = own
+        rows[key].append((number, data[kept], [*np.flatnonzero(kept), *numbers]))
+    stacked = {key: [*map(np.array, zip(*rows[key], strict=True))] for key in rows}
+    return [(noises[key], subjects, x, columns) for key, (subjects, x, columns) in stacked.items()]
 
 
 def _half_square(scores: Array) -> Array:

@@ -53,7 +53,10 @@ class Gaussian(Continuous):
     def width(self, predictions: Array) -> Array:
         if self._share is None:
             return self._scale
-        return np.sqrt(self._scale**2 + TINY**2 + (self._share * predictions) ** 2)
+        return np.sqrt(self._variances(predictions))
+
+    def _variances(self, predictions: Array) -> Array:
+        return self._scale**2 + TINY**2 + (self._share * predictions) ** 2
 
     def stabilised(self, predictions: Array) -> Array:
         """Under proportional noise, the integral of √(1/v + v'²/2v²) for the variance v(y)."""
@@ -76,8 +79,12 @@ class Gaussian(Continuous):
         return prediction + self.unembed(normals)
 
     def log_likelihood(self, data: Array, predictions: Array) -> Array:
-        if not self.normal:
+        if self.limit is not None:
             return super().log_likelihood(data, predictions)
+        if self._share is not None:
+            variances = self._variances(predictions)
+            terms = (data - predictions) ** 2 / variances + np.log(2 * np.pi * variances)
+            return -0.5 * np.einsum("...i->...", terms)
         residuals = self.residuals(data, predictions)
         outputs = residuals.shape[-1]
         squares = np.einsum("...i,...i->...", residuals, residuals)
