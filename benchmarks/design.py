@@ -124,10 +124,12 @@ def simulator(seeds: int) -> Lines:
         truths = model.space.from_scores(tasks.normals(4096, 3, 0))
         others = predict(model.space.from_scores(tasks.normals(512, 3, 1)), times).T[..., None]
         data, means = simulate(truths, rng, times).T[..., None], predict(truths, times).T[..., None]
-        logs = noise.log_likelihood(data[:, :, None], others[:, None])
+        logs = np.array(
+            [noise.log_likelihood_table(*pair).T for pair in zip(data, others, strict=True)]
+        )
         true = tasks.all_triples(logs, noise.log_likelihood(data, means))
         for seed in range(seeds):
-            choice = {"arg": "times", "count": 3, "among": times, "repeats": False}
+            choice = {"arg": "times", "count": 3, "among": times, "repeats": False, "counts": []}
             design, seconds = timed(model, seed=seed, **choice)
             chosen = true[tuple(np.searchsorted(times, design.values))]
             row = f"{name} | {seed} | {', '.join(f'{t:.3g}' for t in design.values)}"

@@ -16,9 +16,16 @@ import design_tasks as tasks
 import numpy as np
 import pyro
 import torch
-from design import fifteen_times
+from design import NOISE, fifteen_times
 from pyro import distributions, poutine
 from threadpoolctl import threadpool_limits
+
+from priorsmith.design.ask import Brief
+from priorsmith.design.experiment import Experiment
+from priorsmith.design.optimize import search
+from priorsmith.models.model import Model
+from priorsmith.settings.design import DesignSettings
+from priorsmith.settings.prior import PriorSettings
 
 COUNT, SPACING, DAY = 15, 0.25, 24
 MEDIANS = torch.tensor(tasks.MEDIANS, dtype=torch.float32)
@@ -66,7 +73,7 @@ def variational(batch: int) -> Callable[[], torch.Tensor]:
     return loss
 
 
-def search(loss: Callable[[], torch.Tensor], marks: list[float]) -> Iterator[tasks.Array]:
+def descend(loss: Callable[[], torch.Tensor], marks: list[float]) -> Iterator[tasks.Array]:
     """The times after each of `marks` seconds."""
     pyro.clear_param_store()
     adam = pyro.optim.ClippedAdam(
@@ -84,6 +91,17 @@ def search(loss: Callable[[], torch.Tensor], marks: list[float]) -> Iterator[tas
         yield times_of(pyro.param("gaps")).detach().numpy().astype(float)
 
 
+def times_alone(seed: int) -> tasks.Array:
+    """Our search without the report, since Pyro's gives no more than that."""
+    choice = {"arg": "times", "count": COUNT, "bounds": (0, DAY), "spacing": SPACING}
+    brief = Brief(
+        DesignSettings.read({"optimize": choice, "prior": "given"}), PriorSettings(), seed
+    )
+    drug = Model(tasks.concentration, tasks.DRUG, NOISE)
+    question, choices = brief.of_model(Experiment.of(drug))
+    return search(question.goal(), choices).values["times"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60, help="for each of Pyro's searches")
@@ -97,11 +115,14 @@ def main() -> None:
         return f"{np.mean(tasks.drug_gains(times, 2048, 8192)):.3f}"
 
     print("| Search | Seconds | Information |\n|---|---|---|")
+    start = time.process_time()
+    times = times_alone(options.seed)
+    print(f"| priorsmith, the times alone | {time.process_time() - start:.1f} | {score(times)} |")
     design, seconds = fifteen_times(options.seed)
     print(f"| priorsmith, the whole answer | {seconds:.1f} | {score(design.values)} |")
     marks = [options.seconds / 2**k for k in (5, 4, 3, 2, 1, 0)]
     for name, loss in (("contrastive", contrastive(64, 256)), ("variational", variational(256))):
-        for mark, times in zip(marks, search(loss, marks), strict=True):
+        for mark, times in zip(marks, descend(loss, marks), strict=True):
             print(f"| Pyro, {name} | {mark:.1f} | {score(times)} |", flush=True)
 
 

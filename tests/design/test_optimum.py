@@ -52,8 +52,12 @@ def agrees(score, truth, most_error=0.05):
 
 
 def test_a_linear_design_above_ten_nats_gives_all_of_its_closed_forms():
+    def solved(theta, x):
+        assert (np.diff(x) > 0).all()  # as scipy's solve_ivp demands of its times
+        return parabola(theta, x)
+
     present, sigma = np.linspace(0, 0.5, 6), 0.01
-    model = ps.Model(parabola, NORMAL, ps.Gaussian(sigma), args={"x": present})
+    model = ps.Model(solved, NORMAL, ps.Gaussian(sigma), args={"x": present})
     design = design_of(model, arg="x", bounds=(-1, 1), counts=[3])
     assert design.values == pytest.approx([-1, -1, 0, 0, 1, 1], abs=0.01)
     assert agrees(design, exact(design.values, sigma))
@@ -91,6 +95,18 @@ def test_a_budget_buys_the_best_of_all_mixes():
     design = design_of(model, arg="x", count=7, among=LEVELS, **limit)
     assert design.cost <= 7
     assert exact(design.values, 0.1) == pytest.approx(best, abs=1e-9)
+
+
+def test_linked_measurements_are_dropped_to_meet_a_budget():
+    def increments(theta, x):  # of a line, so that each depends on the value before
+        return theta * np.diff(x, prepend=0)
+
+    model = ps.Model(increments, {"slope": stats.norm()}, ps.Gaussian(0.1))
+    limit = {"cost": lambda x: len(x), "budget": 2, "counts": [1]}
+    design = design_of(model, arg="x", count=4, among=LEVELS, **limit)
+    assert design.values.tolist() == [-1, 1]
+    assert agrees(design, np.log1p(500) / 2)
+    assert agrees(design.curve[0], np.log1p(100) / 2)
 
 
 def test_the_next_measurement_goes_where_the_posterior_is_widest():

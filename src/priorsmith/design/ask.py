@@ -40,7 +40,7 @@ class Brief:
     def of_model(self, experiment: Experiment) -> tuple[Question, Choices]:
         settings = self.settings
         choices = Choices.read(settings.optimize, experiment.args, self.cost, settings.budget)
-        experiment = experiment.with_counts({name: c.count for name, c in choices.each.items()})
+        experiment = experiment.for_choices(choices)
         space = experiment.build(**choices.arguments(choices.even())).space
         return ModelQuestion(*self._shared(space), experiment, self.candidates), choices
 
@@ -52,7 +52,7 @@ class Brief:
             raise InputError("with `calls`, no candidate of `design` may have a model of its own")
         [(name, values)] = listed.items()
         choices = Choices.read(self._among(listed), real.args, self.cost, self.settings.budget)
-        real = real.with_counts({name: choices.each[name].count})
+        real = real.for_choices(choices)
         experiment = replace(tabulated(real, emulator, name, values), emulator=emulator)
         return ModelQuestion(*self._shared(emulator.space), experiment, self.candidates), choices
 

@@ -51,6 +51,17 @@ class Choice:
             return numbers.copy()
         return numbers[0].item() if numbers.ndim == 1 else numbers[0].copy()
 
+    def untied(self, argument: Any) -> Any:
+        """`argument`, where equal neighbours among rising values within bounds are a hair apart."""
+        if self.among is not None or self.single or not self.ordered:
+            return argument
+        if (gaps := np.diff(argument)).all() or (gaps < 0).any():
+            return argument
+        hair = max(1e-7 * self.finest, 1e-14 * max(abs(self.lower), abs(self.upper)))
+        shifts = hair * np.arange(len(argument))
+        packed = np.maximum.accumulate(argument - shifts).clip(max=self.upper - shifts[-1])
+        return (packed + shifts).clip(max=self.upper)
+
     def locate(self, argument: Any) -> Array | None:
         """The values that stand for `argument`, if this choice allows it."""
         given = np.asarray([argument] if self.single else argument)

@@ -20,6 +20,7 @@ Forecaster = Callable[[dict[str, Any]], tuple[Noise, Array]]  # arguments -> noi
 
 _SHARPNESS = 0.4  # with it, Overlap is within 0.04 nats of a linear model's I, up to 2.5 nats
 _HEADROOM = 2.0  # nats below the log of the number of draws
+_COARSE = 32
 _CONTRASTS = 24
 _REWEIGHTINGS = 40
 _KIN = 0.08  # the share of the points that count as having one value of the target
@@ -40,6 +41,10 @@ class Criterion(ABC):
 
     @abstractmethod
     def value(self, features: Array) -> float: ...
+
+    def coarse(self) -> "Criterion":
+        """A quicker likeness, to sort out the starts of a search."""
+        return self
 
     def slope(self, features: Array) -> Array:
         """The derivative of `value` by each feature, which only values within bounds need."""
@@ -66,7 +71,7 @@ class Fisher(Criterion):
         log_volumes: Array | None = None,
     ) -> None:
         super().__init__(forecaster)
-        self._steps, self._log_volumes = steps, log_volumes
+        self._steps, self._gradients, self._log_volumes = steps, gradients, log_volumes
         # Each term sees the directions that its frame spans, in which the prior is 1 wide.
         self._frames: list[tuple[int, Array]] = [(1, np.eye(len(steps)))]
         if gradients is not None:
@@ -75,6 +80,19 @@ class Fisher(Criterion):
     def embed(self, noise: Noise, forecasts: Array) -> Array:
         embedded = noise.embed_smoothly(forecasts[:, 0], forecasts)
         return (embedded[:, 1:] - embedded[:, :1]).mT / self._steps
+
+    def coarse(self) -> "Fisher":
+        """At the first points alone, which are evenly spread too."""
+
+        def forecaster(arguments: dict[str, Any]) -> tuple[Noise, Array]:
+            noise, forecasts = self.forecaster(arguments)
+            return noise, forecasts[:_COARSE]
+
+        gradients, volumes = (
+            None if part is None else part[:_COARSE]
+            for part in (self._gradients, self._log_volumes)
+        )
+        return Fisher(forecaster, self._steps, gradients, volumes)
 
     def local(self, features: Array) -> Array:
         """(n,) the information about each point's surroundings."""
@@ -93,8 +111,9 @@ class Fisher(Criterion):
     def with_each(self, features: Array, pieces: Array) -> Array:
         local = np.zeros(pieces.shape[:2])
         for sign, size, root in self._terms(features):
-            news = (pieces.reshape(len(pieces), -1, pieces.shape[3]) @ root).reshape(pieces.shape)
-            local += sign * (size[:, None] + _half_log_det(news))
+            # With the options innermost in memory, the sums over the few parameters are quick.
+            news = (root.mT @ pieces.reshape(len(pieces), -1, pieces.shape[3]).mT).mT
+            local += sign * (size[:, None] + _half_log_det(news.reshape(pieces.shape)))
         return self._mean(local)
 
     def _terms(self, features: Array, roots: bool = True) -> list[tuple[int, Array, Array]]:
@@ -240,6 +259,8 @@ def _half_log_det(rows: Array) -> Array:
     """½ log det(1 + A Aᵀ) for many small A (..., r, d), by elimination across all at once."""
     rows = rows.mT if rows.shape[-2] > rows.shape[-1] else rows
     size = rows.shape[-2]
+    if size == 1:
+        return np.log1p(np.einsum("...rd,...rd->...", rows, rows)) / 2
     if size > 4:
         return np.linalg.slogdet(np.eye(size) + rows @ rows.mT)[1] / 2
     gram = {

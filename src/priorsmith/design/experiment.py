@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.design.choices import Choices
 from priorsmith.design.criteria import Forecaster
 from priorsmith.models.model import Model
 from priorsmith.models.noise.base import Noise
@@ -29,19 +30,20 @@ class Experiment:
         rows = len(model.layout.labels) if model.grouping and model.layout else None
         return cls(model.with_args, model.function.args, rows)
 
-    def with_counts(self, counts: Mapping[str, int]) -> "Experiment":
-        """A list that is not as long as the table holds for every group. That must stay so when
-        the search tries it at other lengths, of which one may be the table's."""
-        shared = [name for name, count in counts.items() if count != self.rows]
-        if self.rows is None:
-            return self
+    def for_choices(self, choices: Choices) -> "Experiment":
+        """Ready for any of the values that a search may try.
+
+        Equal times are set a hair apart, as solvers demand. A list that is not as long as a table
+        of groups holds for every group, also when it is tried at the table's length.
+        """
 
         def build(**changes: Any) -> Model:
+            tried = [choices.each[n] for n, new in changes.items() if new is not self.args.get(n)]
+            changes |= {choice.name: choice.untied(changes[choice.name]) for choice in tried}
             longer = {
-                name: np.concatenate([new, new[-1:]])
-                for name in shared
-                if np.shape(new := changes.get(name, ()))[:1] == (self.rows,)
-                and new is not self.args.get(name)
+                choice.name: np.concatenate([new, new[-1:]])
+                for choice in tried
+                if np.shape(new := changes[choice.name])[:1] == (self.rows,) != (choice.count,)
             }
             return self.build(**longer).with_args(**changes) if longer else self.build(**changes)
 

@@ -21,7 +21,7 @@ from priorsmith.design.polish import slack
 from priorsmith.design.question import Question
 from priorsmith.design.result import OptimalDesign, Sketch
 from priorsmith.design.score import Score, Scored, lead
-from priorsmith.design.search import best_values, other_counts
+from priorsmith.design.search import best_values, other_counts, promising
 
 _DETAILS = ("mutual_information_is_lower_bound", "simulations", "calls", "emulator")
 _STARTS = 60  # values in all the random starts together
@@ -77,7 +77,10 @@ def search(goal: Goal, choices: Choices) -> _Leader:
     measurements = find_measurements(first, choices)
     objective = objective_of(first, choices, measurements)
     starts = _starts(choices, goal.seed, 1 if measurements and first.exact_gains else 4)
-    values = best_values(objective, [even, *starts, *filter(None, [choices.present_values()])])
+    starts = [even, *starts, *filter(None, [choices.present_values()])]
+    if measurements and not choices.cost_function:
+        starts = promising(objective, objective_of(first.coarse(), choices, measurements), starts)
+    values = best_values(objective, starts)
     best = _Leader(values, first, objective)
     if not goal.planner.settled(objective(values), choices.arguments(values)):
         for stage in goal.stages[1:]:
@@ -137,20 +140,32 @@ def _curve(
 ) -> Iterator[tuple[int, Scored]]:
     """The best score for fewer and more measurements, whatever they cost."""
     free = replace(best.objective.choices, cost_function=None, budget=np.inf)
-    measurements = best.objective.measurements
-    if measurements is None or counts == []:
+    names = _counted(best) if counts != [] else ()
+    if not names:
         return
-    objective = objective_of(best.criterion, free, measurements)
-    chosen = len(best.values[measurements.names[0]])
-    room = min(free.each[name].room for name in measurements.names)
+    objective = objective_of(best.criterion, free, best.objective.measurements)
+    chosen, room = len(best.values[names[0]]), min(free.each[name].room for name in names)
     for count in sorted({chosen, *(counts or other_counts(chosen, room, goal.curve_points))}):
         if count == chosen:
             yield count, score
         elif count <= room:
-            start = best.values | {n: free.each[n].even(count) for n in measurements.names}
-            values = best_values(objective, [start], polished=0, sweeps=2)
+            start = best.values | {name: free.each[name].even(count) for name in names}
             with suppress(InputError):  # one measurement may be too few for the model
+                values = best_values(objective, [start], polished=0, sweeps=2)
                 yield count, goal.score(free.arguments(values), "sketch")
+
+
+def _counted(best: _Leader) -> tuple[str, ...]:
+    """The lists whose length is the number of measurements: a shorter one gives fewer data."""
+    choices, forecaster = best.objective.choices, best.criterion.forecaster
+    if best.objective.measurements:
+        return best.objective.measurements.names
+    names = tuple(name for name, values in best.values.items() if len(values) > 1)
+    fewer = best.values | {name: best.values[name][:-1] for name in names}
+    with suppress(InputError):
+        whole, less = (forecaster(choices.arguments(v))[1].shape[2] for v in (best.values, fewer))
+        return names if less < whole else ()
+    return ()
 
 
 def _sketch(question: Question, choices: Choices, best: _Leader) -> Sketch | None:

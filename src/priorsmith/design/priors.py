@@ -16,6 +16,7 @@ from priorsmith.information.continuous.view import Part, View, centres, precisio
 from priorsmith.information.shared_draws import sobol_normals
 from priorsmith.models.chart import chart_of
 from priorsmith.models.model import Model
+from priorsmith.priors.box import arcsine
 
 OPTIMAL = "the optimal prior (the default; `prior: given` uses the distributions)"
 _SIDE = np.sqrt(2 * np.pi * np.e)  # a length L of noise widths holds about L / _SIDE points
@@ -84,7 +85,7 @@ class BoxChart(ScoredPrior):
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         even = ndtr(sobol_normals(count, self.space.dimension, int(rng.integers(2**62))))
-        scores = (_SIDE * np.sin(np.pi / 2 * even) ** 2).clip(1e-6, _SIDE - 2e-3)
+        scores = (_SIDE * arcsine(even)[0]).clip(1e-6, _SIDE - 2e-3)
         return scores[self.space.allowed(self.theta(scores))]
 
     def log_volumes(self, scores: Array) -> Array:

@@ -4,6 +4,7 @@ That is coordinate exchange (Meyer and Nachtsheim 1995), followed by SLSQP.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -36,9 +37,18 @@ def best_values(
             raise InputError(f"no design was found whose `cost` is within {choices.budget:g}")
     else:
         found = [_exchange(objective, start, np.zeros_like, sweeps) for start in starts]
-    by_value = {round(objective(values), 6): values for values in found}
-    leading = [by_value[value] for value in sorted(by_value, reverse=True)]
+    leading = _best_first(objective, found)
     return max([polish(objective, end) for end in leading[:polished]] or leading, key=objective)
+
+
+def promising(objective: Objective, coarse: Objective, starts: Sequence[Values]) -> list[Values]:
+    """The two best ends of a search from `starts` by the `coarse` likeness of `objective`."""
+    return _best_first(objective, [_exchange(coarse, start, np.zeros_like) for start in starts])[:2]
+
+
+def _best_first(objective: Objective, designs: Sequence[Values]) -> list[Values]:
+    by_value = {round(objective(values), 6): values for values in designs}
+    return [by_value[value] for value in sorted(by_value, reverse=True)]
 
 
 def other_counts(count: int, room: float, points: int) -> list[int]:
@@ -68,27 +78,41 @@ def _limit(choices: Choices) -> Price:
 def _exchange(objective: Objective, values: Values, price: Price, sweeps: int = _SWEEPS) -> Values:
     cost = objective.choices.cost
     measured = objective.measurements.names if objective.measurements else ()
-    merit = objective(values) - price(cost(values))
-    slots = sum(len(entries) for name, entries in values.items() if name not in measured)
+    others = [name for name in values if name not in measured]
+    slots = sum(len(values[name]) for name in others)
     count = _OPTIONS[0] if measured else max(_OPTIONS[1] // slots, _OPTIONS[0])
+    merit = objective(values) - price(cost(values))
     for _ in range(sweeps):
-        before = merit
         if isinstance(objective, MeasuredObjective):
             values = _swap_measurements(objective, values, price)
-        merit = objective(values) - price(cost(values))
-        for name, choice in objective.choices.each.items():
-            for slot in range(0 if name in measured else len(values[name])):
-                options, rest = choice.options(count), np.delete(values[name], slot)
-                trials = [
-                    values | {name: np.insert(rest, slot, option)}
-                    for option in options[choice.fits(options, rest)]
-                ]
-                for trial in trials:
-                    if (value := objective(trial) - price(cost(trial))) > merit + 1e-9:
-                        values, merit = trial, value
+        for name in others:
+            values = _swap_entries(objective, values, price, name, count)
+        before, merit = merit, objective(values) - price(cost(values))
         if merit < before + _WORTHWHILE:
             break
     return objective.tidy(values)
+
+
+def _swap_entries(
+    objective: Objective, values: Values, price: Price, name: str, count: int
+) -> Values:
+    """One sweep over the argument `name`, with `count` options that each call the model.
+
+    Under a cost, entries are also dropped and added, if the model takes other lengths.
+    """
+    choices, choice = objective.choices, objective.choices.each[name]
+    options, merit = choice.options(count), objective(values) - price(choices.cost(values))
+    resizable = choices.cost_function is not None
+    for slot in reversed(range(choice.count if resizable else len(values[name]))):
+        rest = np.concatenate([values[name][:slot], values[name][slot + 1 :]])
+        fitting = options[choice.fits(options, rest)]
+        trials = [np.insert(rest, min(slot, len(rest)), option) for option in fitting]
+        for entries in trials + [rest] * (resizable and len(rest) > 0):
+            trial, resized = values | {name: entries}, len(entries) != len(values[name])
+            with suppress(InputError) if resized else nullcontext():
+                if (value := objective(trial) - price(choices.cost(trial))) > merit + 1e-9:
+                    values, merit = trial, value
+    return values
 
 
 def _swap_measurements(objective: MeasuredObjective, values: Values, price: Price) -> Values:
@@ -128,7 +152,8 @@ def _swap_measurements(objective: MeasuredObjective, values: Values, price: Pric
         if choices.cost_function and leaving and len(rest):
             trials.append((rest, others))
         rows, pieces = np.roll(rows, -leaving, axis=0), np.roll(pieces, -leaving, axis=1)
-        for trial in trials:
-            if (value := merit_of(*trial)) > merit + 1e-9:
+        known = promise[tried] if criterion.exact_gains and extra is None else None
+        for number, trial in enumerate(trials):
+            if (value := merit_of(*trial) if known is None else known[number]) > merit + 1e-9:
                 (rows, pieces), merit = trial, value
     return measurements.with_rows(values, rows)
