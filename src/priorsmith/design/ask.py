@@ -7,7 +7,6 @@ from typing import Any
 from priorsmith.core.errors import InputError
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
-from priorsmith.costly.errors import stated_information
 from priorsmith.costly.sections import emulated_within
 from priorsmith.design.choices import Choices, Cost
 from priorsmith.design.experiment import Experiment
@@ -69,18 +68,21 @@ class Brief:
         values = listed[among[0].arg] if among else [None]
         return SimulatorQuestion(*self._shared(simulator.space), simulator, values), choices
 
-    def score(self, model: Model | Simulator) -> Scored:
-        """Of an experiment as it stands."""
+    def as_it_stands(self, model: Model | Simulator) -> tuple[Question, Choices]:
+        """Of an experiment in which nothing is chosen."""
         if isinstance(model, Simulator):
-            if self.settings.scores_capacity:
-                from priorsmith.learned.prior import learn_prior
+            return self.of_simulator(model, {}, {})
+        return self.of_model(Experiment(lambda: model, {}, emulator=model))
 
-                return learn_prior(model, self.solver, self.seed)
-            return self.of_simulator(model, {}, {})[0].goal().score({}, "report")
-        if self.settings.scores_capacity:
-            return stated_information(solve_prior(model, self.solver, self.seed), model)
-        question = self.of_model(Experiment(lambda: model, {}))[0]
-        return stated_information(question.goal().score({}, "report"), model)
+    def score(self, model: Model | Simulator) -> Scored:
+        if self.settings.scores_capacity and isinstance(model, Simulator):
+            from priorsmith.learned.prior import learn_prior
+
+            return learn_prior(model, self.solver, self.seed)
+        question = self.as_it_stands(model)[0]
+        if self.settings.scores_capacity and isinstance(model, Model):
+            return question.stated(solve_prior(model, self.solver, self.seed))
+        return question.stated(question.goal().score({}, "report"))
 
     def emulated(self, model: Model, share: float = 1) -> Model:
         """`model`, or if it has `calls`, an emulator of it for a `share` of those that are left."""
@@ -96,12 +98,17 @@ class Brief:
             for entry in self.settings.optimize
         ]
 
-    def _shared(self, space: Space) -> tuple[Space, Target, DesignSettings, PriorSettings, int]:
-        settings = self.settings
+    def _shared(
+        self, space: Space
+    ) -> tuple[Space, Target, DesignSettings, PriorSettings, int, tuple[str, ...]]:
+        """The fields of every `Question`."""
+        settings, doubts = self.settings, self.posterior.warnings if self.posterior else ()
         if self.posterior:
             if self.posterior.posterior.names != space.names:
                 names = ", ".join(self.posterior.posterior.names)
                 raise InputError(f"the posterior is of {names}, not of this model's parameters")
             space = space.replaced(as_prior(self.posterior.posterior, space.parameters))
         named = settings.about if isinstance(settings.about, list) else []
-        return space, Target.read(space, self.quantity or named), settings, self.solver, self.seed
+        target = Target.read(space, self.quantity or named)
+        doubts = tuple(f"of the posterior that this starts from: {text}" for text in doubts)
+        return space, target, settings, self.solver, self.seed, doubts

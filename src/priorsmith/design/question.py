@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,13 +34,17 @@ Designs = Mapping[str, tuple[Arguments, Scored]]
 
 @dataclass(frozen=True, eq=False)
 class Question(ABC):
-    """`known` is the given distributions or the posterior. `solver` finds an optimal prior."""
+    """`known` is the given distributions or the posterior. `solver` finds an optimal prior.
+
+    `doubts` are the warnings that came with the posterior.
+    """
 
     known: Space
     target: Target
     settings: DesignSettings
     solver: PriorSettings
     seed: int
+    doubts: tuple[str, ...]
 
     @property
     def description(self) -> str:
@@ -66,8 +70,8 @@ class Question(ABC):
         """As much of `check` as is quick."""
 
     def stated(self, score: Scored) -> Scored:
-        """With the error of an emulator, where there is one."""
-        return score
+        """With the `doubts`, and the error of an emulator where there is one."""
+        return replace(score, warnings=(*self.doubts, *score.warnings))
 
     @abstractmethod
     def widths(self, designs: Designs) -> Widths: ...
@@ -92,7 +96,7 @@ class ModelQuestion(Question):
         return CapacityGoal(self.experiment, self.seed, self.solver)
 
     def stated(self, score: Scored) -> Scored:
-        emulator = self.experiment.emulator
+        score, emulator = super().stated(score), self.experiment.emulator
         return stated_information(score, emulator) if emulator else score
 
     def try_out(self, choices: Choices) -> None:

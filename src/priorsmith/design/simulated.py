@@ -123,7 +123,7 @@ class SimulatedGoal(Goal):
         frame = frame if question.settings.prior == "posterior" else question.known
         experiment = learnt_experiment(self._simulations, question.known, frame, self.seed)
         solver = question.solver.model_copy(update={"tolerance": _PLANNING})
-        parts = question.known, question.target, question.settings, solver, self.seed
+        parts = question.known, question.target, question.settings, solver, self.seed, ()
         return ModelQuestion(*parts, experiment, {}).goal()
 
     @property

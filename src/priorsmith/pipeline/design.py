@@ -9,9 +9,8 @@ from priorsmith.design.choices import Choices
 from priorsmith.design.experiment import Experiment
 from priorsmith.design.question import Question
 from priorsmith.models.model import Model
-from priorsmith.pipeline.job import Job
+from priorsmith.pipeline.job import CANDIDATE_VALUES, Job
 from priorsmith.pipeline.report import load_posterior
-from priorsmith.pipeline.simulators import open_simulator
 from priorsmith.selection.candidate import candidates_from
 from priorsmith.settings.design import DesignSettings
 from priorsmith.settings.model import ModelSettings
@@ -39,16 +38,16 @@ def brief_of(job: Job, posteriors: Sequence[str] = ()) -> Brief:
 def question_of(job: Job, brief: Brief) -> tuple[Question, Choices]:
     """A simulator or a costly model is run on all the candidate values, in its own store."""
     given = job.model_settings
+    if not brief.settings.optimize:
+        return brief.as_it_stands(job.simulator() if given.simulate else job.model())
     if not (given.simulate or given.calls):
         return brief.of_model(_experiment(given, job.model()))
     listed = brief.settings.simulated(given.args)
-    wide = given.model_copy(update={"args": given.args | listed})
     if not given.simulate:
-        emulator = cast(Model, job.costly.emulated(wide, "design"))
+        emulator = cast(Model, job.costly.emulated(job.model_of(CANDIDATE_VALUES), "design"))
         return brief.of_emulator(_experiment(given), emulator, listed)
-    job.simulators["design"] = open_simulator(wide, job.description["store"], job.threads)
     named = {key: resolve(value) if key in listed else None for key, value in given.args.items()}
-    return brief.of_simulator(job.simulators["design"], named, listed)
+    return brief.of_simulator(job.simulator(CANDIDATE_VALUES), named, listed)
 
 
 def _experiment(settings: ModelSettings, model: Model | None = None) -> Experiment:

@@ -28,6 +28,7 @@ from priorsmith.pipeline.simulators import open_simulator
 from priorsmith.pipeline.traces import Trace, read_traces
 from priorsmith.settings.base import Settings
 from priorsmith.settings.data import Observation
+from priorsmith.settings.design import DesignSettings
 from priorsmith.settings.model import ModelSettings
 from priorsmith.storage.manifest import portable, standing
 from priorsmith.storage.reports import write_json
@@ -41,6 +42,7 @@ from priorsmith.study.build import (
 )
 
 Section = TypeVar("Section", bound=Settings)
+CANDIDATE_VALUES = "design.optimize"  # labels the model that has all of them as its argument
 _RECORDED_PACKAGES = ("priorsmith", "numpy", "scipy", "snakemake", "torch", "swyft")
 
 
@@ -116,6 +118,9 @@ class Job:
     def model_of(self, candidate: str) -> ModelSettings:
         if not candidate:
             return self.model_settings
+        if candidate == CANDIDATE_VALUES:
+            own, design = self.model_settings, self.section("design", DesignSettings)
+            return own.model_copy(update={"args": own.args | design.simulated(own.args)})
         listed = (self.settings["select"] or {}).get("candidates", {})
         models = {name: entry["model"] for name, entry in listed.items() if entry["model"]}
         if candidate not in models:

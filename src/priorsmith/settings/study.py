@@ -210,7 +210,9 @@ class Study(Settings):
             return
         if not (design.optimize or design.alternatives):
             raise ValueError("give `optimize`, `alternatives` or both")
-        if design.prior == "posterior" and not (self.fit or self._infers_jointly):
+        if design.prior == "posterior" and not (
+            self.fit or (self.infer and self.infer.one_posterior)
+        ):
             raise ValueError(
                 "`prior: posterior` needs a `fit`, or an `infer` of all the parameters"
             )
