@@ -2,8 +2,9 @@
 
 python benchmarks/costly.py accuracy [--tasks a,b] [--seeds 3]
 python benchmarks/costly.py priorsmith|pyvbmc|gpry [--tasks a,b] [--seconds 30]
+python benchmarks/costly.py figure
 
-The last three find the fewest calls that bring KL(true posterior ‖ found) to 0.05. A peer is
+The second line's three find the fewest calls that bring KL(true posterior ‖ found) to 0.05. A peer is
 stopped as soon as it gets there, which it could not know by itself, or at the limit of CPU time.
 """
 
@@ -19,6 +20,9 @@ from scipy.special import logsumexp
 
 import priorsmith as ps
 from priorsmith.core.arrays import Array
+from priorsmith.models.budget import Budget
+from priorsmith.pipeline.plan import read_settings
+from priorsmith.study.build import build_model
 
 GOAL = 0.05
 
@@ -137,6 +141,32 @@ def peer(run: Callable[[Truth, int, Report], None], truth: Truth, seed: int, lim
     return lines[-1]
 
 
+def draw_figure() -> None:
+    """The picture in docs/costly-models.md."""
+    import matplotlib.pyplot as plt
+
+    [study] = read_settings(["examples/outbreak/study.yaml"]).studies.values()
+    model, data = build_model(study.model), study.observation
+    model.costly = False  # so that no emulator has a part in the reference
+    exact = ps.fit(model, data, starts=4).posterior
+    model.function.budget = Budget(study.model.calls or 0)
+    result = ps.fit(model, data)
+    calls = model.function.budget.points(model.function)
+    figure, (whole, near) = plt.subplots(1, 2, figsize=(8, 3), layout="constrained")
+    dots = whole.scatter(*calls.T[:2], c=np.arange(len(calls)), s=14)
+    whole.set(xlabel="contact", ylabel="recovery", title=f"The {len(calls)} calls")
+    figure.colorbar(dots, label="order")
+    edges = np.linspace(*exact.quantiles([0.0005, 0.9995])[:, 0], 25)
+    style = {"bins": edges, "density": True}
+    near.hist(exact.points[:, 0], weights=exact.weights, color="0.8", label="the model", **style)
+    found = result.posterior
+    near.hist(found.points[:, 0], weights=found.weights, histtype="step", label="emulator", **style)
+    near.set(xlabel="contact", yticks=[], title="The posterior")
+    near.legend(frameon=False)
+    figure.savefig("docs/images/costly_calls.png", dpi=90)
+    print(result)
+
+
 def main() -> None:
     runs: dict[str, Callable[[Truth, int, float], str]] = {
         "accuracy": accuracy,
@@ -145,11 +175,14 @@ def main() -> None:
         "gpry": partial(peer, gpry),
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=runs)
+    parser.add_argument("what", choices=[*runs, "figure"])
     parser.add_argument("--tasks", default=",".join(TASKS))
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
+    if options.what == "figure":
+        draw_figure()
+        return
     for name in options.tasks.split(","):
         truth = Truth(TASKS[name])
         for seed in range(options.seeds):

@@ -14,6 +14,7 @@ from priorsmith.core.errors import InputError
 from priorsmith.core.seeds import child_seed
 from priorsmith.core.space import Space
 from priorsmith.costly.near_data import emulate_near_data
+from priorsmith.emulation.emulator import MOST_TRAINED
 from priorsmith.emulation.region import Aim, Draw, around, emulate_region, measured, whole
 from priorsmith.emulation.result import Emulation
 from priorsmith.emulation.subject import Subject
@@ -89,6 +90,14 @@ def parts_of(
     return added | own
 
 
+def selects_within_bounds(listed: Mapping[str, Candidate[Any]], settings: SelectSettings) -> bool:
+    """Whether any score or prior of `select` needs the model all over its bounds."""
+    if not (listed or settings.automatic):
+        return not settings.search
+    given = all(one.prior == "given" or one.points for one in listed.values())
+    return bool(settings.information or settings.automatic or not given)
+
+
 def for_region(
     model: Model, seed: int, share: float = 1, within: Array | str = "bounds"
 ) -> Emulation:
@@ -158,11 +167,12 @@ def _once(
 
 
 def _left(model: Fittable) -> int:
-    return _allowance(require_emulable(model), 1)
+    budget = require_emulable(model)
+    return budget.limit - budget.spent
 
 
 def _allowance(budget: Budget, share: float) -> int:
-    return int((budget.limit - budget.spent) * share + 1e-9)
+    return min(int((budget.limit - budget.spent) * share + 1e-9), MOST_TRAINED)
 
 
 def _required(budget: Budget, share: float) -> int:

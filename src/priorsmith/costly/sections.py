@@ -86,22 +86,18 @@ def select_emulated(
     optimal, _ = settings.pop("optimal", None), settings.pop("fit", None)
     chosen, bare = SelectSettings.read(settings), not isinstance(model, Model)
     informed = bool(listed or chosen.automatic or not chosen.search)
+    everywhere = not bare and (observation is None or needs.selects_within_bounds(listed, chosen))
     parts = needs.parts_of(model.space, listed, chosen)
 
     def near_data(own: Fittable, name: str | None) -> Fittable:
         wanted = parts if name is None else {name: listed[name]}
         if not wanted or (observation is None and not bare):
-            return own
-        share = 0.6 if informed and not bare else 1
+            return emulated_within(own, seed)
+        share = 0.6 if everywhere else 1
         return standing_for(own, needs.for_candidates(own, wanted, observation, seed, share))
 
     near = _each(model, listed, near_data)
-    wide = (
-        near
-        if bare or not informed
-        else _each(model, listed, lambda m, _: emulated_within(m, seed))
-    )
-    near = wide if observation is None else (near[0] if parts else wide[0], near[1])
+    wide = _each(model, listed, lambda own, _: emulated_within(own, seed)) if everywhere else near
     assessment = None
     if informed:
         present = without_gaps(*wide, observation)

@@ -202,7 +202,7 @@ class Trainer:
             values, distances = links[form](calls.results), np.zeros(len(calls))
             if anchors is not None:
                 distances = cdist(values, links[form](anchors.results)).min(axis=1)
-            kept = np.sort(np.argsort(distances, kind="stable")[:MOST_TRAINED])
+            kept = np.sort(np.lexsort([-np.arange(len(calls)), distances])[:MOST_TRAINED])
             kernel, fresh = self._start(form, values, distances)
             if form and self.subject.scalar:
                 kernel = kernel.about(cloud, True, cells)

@@ -1,6 +1,7 @@
 """The stage that spends a study's `calls`, question by question in a fixed order."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.errors import InputError, under
 from priorsmith.costly import needs
 from priorsmith.emulation.result import Emulation
+from priorsmith.models.budget import SpentError
 from priorsmith.pipeline.calls import BOUNDS, Emulations, question_name
 from priorsmith.pipeline.job import Job
 from priorsmith.selection.candidate import candidates_from
@@ -48,7 +50,8 @@ def emulate(job: Job) -> Emulations:
     questions, done = list(_questions(job)), dict[str, Emulation]()
     _answer(job, questions, done)
     wanting = {q.joins or q.name for q in questions if done[q.name].warnings}
-    _answer(job, [q for q in questions if (q.joins or q.name) in wanting], done)
+    with suppress(SpentError):
+        _answer(job, [q for q in questions if (q.joins or q.name) in wanting], done)
     return Emulations(done)
 
 
@@ -123,9 +126,10 @@ def _questions(job: Job) -> Iterator[_Question]:
         if study.fit.predict and study.fit.predict.args:
             other = model.model_copy(update={"args": model.args | study.fit.predict.args})
             yield _Question("predict", other, predictions, _WEIGHT / 2)
-    owners = {"": model} if model.calls else {}
+    owners, everywhere = {"": model} if model.calls else {}, False
     if select:
         listed = candidates_from(select, lambda _, own: own)
+        everywhere = data is None or needs.selects_within_bounds(listed, select)
         owners |= {name: c.model for name, c in listed.items() if c.model and c.model.calls}
         for name, own in owners.items() if data is not None or model.log_likelihood else ():
             if (
@@ -136,7 +140,7 @@ def _questions(job: Job) -> Iterator[_Question]:
                 weight = _WEIGHT + min(len(parts) - 1, 4) / 2
                 yield _Question(question_name("select", name), own, near(parts), weight, name)
     for name, own in owners.items():
-        if own.predict and ((select and select.has_candidates) or (study.prior and not name)):
+        if own.predict and (everywhere or (study.prior and not name)):
             yield _Question(question_name(BOUNDS, name), own, region(BOUNDS), owner=name)
     if not model.calls:
         return
