@@ -4,7 +4,7 @@ python benchmarks/costly.py accuracy [--tasks a,b] [--seeds 3]
 python benchmarks/costly.py priorsmith|pyvbmc|gpry [--tasks a,b] [--seconds 30]
 python benchmarks/costly.py figure
 
-The second line's three find the fewest calls that bring KL(true posterior ‖ found) to 0.05. A peer is
+The middle line finds the fewest calls that bring KL(true posterior ‖ found) to 0.05. A peer is
 stopped as soon as it gets there, which it could not know by itself, or at the limit of CPU time.
 """
 

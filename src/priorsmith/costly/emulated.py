@@ -27,6 +27,7 @@ class Emulated(Model):
         args, fallible = real.function.args, real.may_fail
         super().__init__(emulator, real.space, real.noise, args=args, may_fail=fallible)
         self.emulation, self._vary = emulation, vary
+        self.inexactness = emulation.error if emulation else 0.0
 
     def with_args(self, **changes: Any) -> Model:
         return self._vary(changes) if self._vary else self._refuse()

@@ -5,11 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from priorsmith.core.estimate import Estimate
+from priorsmith.core.seeds import generator
 from priorsmith.costly.emulated import emulation_of
 from priorsmith.costly.near_data import allowed_error
 from priorsmith.emulation.result import Emulation
+from priorsmith.emulation.searches import information_slope
+from priorsmith.models.jacobian import fisher_roots
 from priorsmith.models.likelihood import Fittable, Likelihood
+from priorsmith.models.model import Model
 from priorsmith.posterior.fit import FitResult
 from priorsmith.priors.result import OptimalPrior
 from priorsmith.priors.scores import RivalScores
@@ -19,16 +25,9 @@ from priorsmith.selection.table import Row, Selection
 
 Candidates = Mapping[str, Candidate[Any]]
 Scored = TypeVar("Scored")
+_ROUGHNESS = 10.0  # how much larger the errors of slopes are, over a whole range
+_BLURRED = 0.3  # nats
 _DEVIANCES = ("bic", "aic", "aicc")  # which count log L twice
-
-
-def information_slope(information: float, dimension: int) -> float:
-    """The most nats that an error of one noise width moves the information by.
-
-    To first order δI = E[(y − E[y | x]) · δy], and the mean square of the first factor is at most
-    2 I, and about one for each parameter that is resolved.
-    """
-    return math.sqrt(min(2 * max(information, 0.5), max(dimension, 1)))
 
 
 def stated_fit(result: FitResult, model: Fittable) -> FitResult:
@@ -81,11 +80,19 @@ def stated_assessment(assessment: Assessment, model: Fittable, listed: Candidate
         if (found := emulation_of(owner)) and not isinstance(owner, Likelihood):
             known = entry.information.value if entry.information.exists else math.inf
             error = information_slope(known, entry.dimension) * found.error
+            blur = 0.0
+            if entry.log_volume and entry.log_volume.exists:
+                blur = _jeffreys_error(entry.restricted(owner, None)[1], found.error)
+            if blur > _BLURRED:
+                warnings.append(
+                    f"'{entry.name}': its Jeffreys prior rests on changes of the predictions that "
+                    "are too small for the emulator. Give it `prior: given`, or raise `calls`"
+                )
             entry = replace(
                 entry,
-                information=_widened(entry.information, error),
+                information=_widened(entry.information, math.hypot(error, blur / 2)),
                 log_nml_normalizer=_widened(entry.log_nml_normalizer, error),
-                log_volume=entry.log_volume and _widened(entry.log_volume, error),
+                log_volume=entry.log_volume and _widened(entry.log_volume, blur),
             )
             warnings += found.warnings
         entries.append(entry)
@@ -115,6 +122,16 @@ def stated_selection(selection: Selection, model: Fittable, listed: Candidates) 
         rows.append(row)
     every = tuple(dict.fromkeys([*warnings, *selection.warnings]))
     return replace(selection, rows=tuple(rows), warnings=every)
+
+
+def _jeffreys_error(model: Model, error: float) -> float:
+    """Of its log density: the error of the emulator's slopes, against the least of the slopes."""
+    space = model.space
+    theta = space.sample(64, generator(0, "slopes"))
+    unit = space.to_unit(theta)
+    spans = (space.from_unit(0.999 * unit + 0.001) - space.from_unit(0.999 * unit)) / 0.001
+    least = np.linalg.svd(fisher_roots(model, theta) * spans[:, None], compute_uv=False)[:, -1]
+    return float(min(_ROUGHNESS * error / (np.quantile(least, 0.75) + 1e-300), 3))
 
 
 def _expected(found: Emulation, row: Row, behind: float, model: Fittable) -> float:

@@ -64,7 +64,8 @@ class Subject:
         rows = found.reshape(len(calls), -1, found.shape[-1])
         if not isinstance(self.model, Model):
             return np.abs(rows - calls.results[:, None]).reshape(found.shape[:-1])
-        base = self.model.forecast_of(calls.results, calls.theta)
+        with np.errstate(invalid="ignore"):  # a row of zeros has no shares
+            base = self.model.forecast_of(calls.results, calls.theta)
         theta = calls.theta.repeat(rows.shape[1], axis=0)
         other = self.model.forecast_of(rows.reshape(len(theta), -1), theta, clean=False)
         nearby = np.concatenate([base[:, None], other.reshape(*rows.shape[:2], -1)], axis=1)

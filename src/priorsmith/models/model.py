@@ -39,6 +39,8 @@ class Model:
 
     slowness = 1  # about how many times as long as a formula it takes, even if it is not costly
 
+    inexactness = 0.0  # of an emulator: its typical error, in noise widths
+
     def __init__(
         self,
         predict: Callable[..., Any],
@@ -201,6 +203,7 @@ class Model:
         """A model whose function calls this one's `computed`, and so costs as much."""
         model = Model(predict, space, noise, computes=self.computes, may_fail=self.may_fail)
         model.costly, model.slowness, model.layout = self.costly, self.slowness, layout
+        model.inexactness = self.inexactness
         return model
 
     def stand_in(self, computed: Callable[[Array], Array]) -> "Model":

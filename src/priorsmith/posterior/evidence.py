@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,8 @@ from priorsmith.core.logs import normalised
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
-from priorsmith.emulation.searches import emulated
+from priorsmith.emulation.searches import cheap, emulated, mean_weight
+from priorsmith.models.jacobian import log_jeffreys_density
 from priorsmith.models.likelihood import Fittable, Likelihood
 from priorsmith.models.model import Model
 from priorsmith.models.symmetry import interchangeable
@@ -31,6 +33,7 @@ from priorsmith.settings.fit import FitSettings
 
 DEFAULT_SAMPLES = FitSettings.model_fields["effective_samples"].default
 _REWEIGHTING_ERROR, _COSTLY_REWEIGHTING_ERROR = 0.03, 0.1
+_CONFIRMING, _CONFIRMED = 200, 0.1  # calls, and the scatter of log L that they may show
 _ROUNDING = 1e-6  # the least error that is claimed
 _NEAR_THE_TOP = 5.0  # nats
 _SPARE = 1.06  # effective samples, for those that thinning loses
@@ -78,6 +81,12 @@ def evidence(
     """
     model, data = model.observed(observation)  # type: ignore[arg-type]
     space, tilt = model.space, None
+    if isinstance(model, Model) and (quick := cheap(model)) is not model:
+        options: dict[str, Any] = {"thorough": thorough, "live_points": live_points, "seed": seed}
+        options |= {"log_volume": log_volume, "effective_samples": effective_samples}
+        first = evidence(quick, data, peaks=peaks, **options)
+        if confirmed := _confirmed(first, model, quick, data, log_volume is not None, seed):
+            return confirmed
     if log_volume is not None:
         assert isinstance(model, Model)
         space = covering_space(model)
@@ -98,6 +107,23 @@ def evidence(
     # A Jeffreys density is taken over the renormalised prior, so the share's error cancels.
     error = math.hypot(value.error, log_volume.error if log_volume else share.error, _ROUNDING)
     return replace(result, log_evidence=Estimate(value.value - share.value, error, value.method))
+
+
+def _confirmed(
+    found: Evidence, model: Model, quick: Model, data: Array, jeffreys: bool, seed: int
+) -> Evidence | None:
+    """What was `found` on the emulator `quick`, if the model agrees at draws of its posterior."""
+    if found.log_evidence.value == -np.inf:
+        return None
+    theta = found.posterior.resample(_CONFIRMING, generator(seed, "confirming"))
+    gaps = log_likelihoods(model, data, theta) - log_likelihoods(quick, data, theta)
+    if jeffreys:
+        gaps += log_jeffreys_density(model, theta) - log_jeffreys_density(quick, theta)
+    if not (correction := mean_weight(gaps)).error * _CONFIRMING**0.5 < _CONFIRMED:
+        return None
+    own = found.log_evidence
+    value, error = own.value + correction.value, math.hypot(own.error, correction.error)
+    return replace(found, log_evidence=replace(own, value=value, error=error))
 
 
 def _ways(

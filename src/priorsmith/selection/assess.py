@@ -1,5 +1,6 @@
 """The scores that need no data: each candidate's information and NML normaliser."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
@@ -14,6 +15,7 @@ from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import cheap, information_slope
 from priorsmith.models.likelihood import Fittable, Likelihood, refuse_likelihood
 from priorsmith.models.model import Model
 from priorsmith.nested.sampler import MAX_DIMENSION
@@ -212,15 +214,21 @@ def _normalizer(model: Model, atoms: WeightedPoints | None, seed: int) -> Estima
 def _continuous(
     entry: Assessed, model: Model, prior: str, scored: bool, seed: int
 ) -> tuple[Assessed, tuple[str, ...]]:
-    jeffreys = None
+    if prior != "jeffreys" and not scored:
+        return entry, ()
+    jeffreys, quick, blur = None, cheap(model), 0.0
     if prior == "jeffreys":
         try:
             jeffreys = VolumePrior(model, seed)
         except NoJeffreysPriorError as error:
             missing = Estimate.missing(f"{error}; use `prior: given`")
             return replace(entry, information=missing, log_volume=missing), ()
-        entry = replace(entry, log_volume=jeffreys.log_normaliser)
+        jeffreys, volume, blur = jeffreys.on_emulator(quick)
+        entry, quick = replace(entry, log_volume=volume), jeffreys.model
     if scored:
-        information, cloud = information_of_density(model, jeffreys, seed)
-        entry = replace(entry, information=information, cloud=cloud)
+        found, cloud = information_of_density(quick, jeffreys, seed)
+        inexact = (quick is not model) * quick.inexactness
+        doubt = information_slope(found.value, model.space.dimension) * inexact
+        found = replace(found, error=math.hypot(found.error, doubt, blur / 2))
+        entry = replace(entry, information=found, cloud=cloud)
     return entry, jeffreys.warnings if jeffreys else ()

@@ -4,6 +4,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.models.likelihood import Fittable, Likelihood
+from priorsmith.models.model import Model
 
 
 def without_effect(model: Fittable, bases: Array, targets: Array, among: Array) -> Array:
@@ -22,6 +23,9 @@ def without_effect(model: Fittable, bases: Array, targets: Array, among: Array) 
             responses = model.log_likelihood(None, points)
         else:
             responses = model.forecast(points)
+        slack = 0.0
+        if isinstance(model, Model) and model.inexactness:  # no emulator is exactly constant
+            responses, slack = model.noise.embed(responses), min(20 * model.inexactness, 0.1)
         responses = responses.reshape(len(moved), -1)
-        among = among[(responses[1:] == responses[0]).all(axis=1)]
+        among = among[np.isclose(responses[1:], responses[0], rtol=0, atol=slack).all(axis=1)]
     return among

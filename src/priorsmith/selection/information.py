@@ -9,7 +9,6 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
-from priorsmith.emulation.searches import emulated
 from priorsmith.information.continuous.mutual import density_information
 from priorsmith.information.continuous.prior import ScoredPrior
 from priorsmith.information.geometry import principal_frame
@@ -53,7 +52,7 @@ def information_of_density(
     count = _DRAWS if model.outputs <= 100 else affordable(model, _DRAWS)
     share = error_share(model)
     if jeffreys is None:
-        found = density_information(emulated(model), seed=seed, share=share).estimate
+        found = density_information(model, seed=seed, share=share).estimate
         draws = space.from_scores(ScoredPrior(space).draw(count, rng))
     elif summed := _on_grid(model, jeffreys, count, seed):
         return summed

@@ -1,5 +1,6 @@
 """The Jeffreys prior: uniform in the volume that Fisher's metric gives to the predictions."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.core.space import Space
+from priorsmith.emulation.searches import mean_weight
 from priorsmith.information.continuous.prior import DensityPrior
 from priorsmith.models.chart import Chart, Charted, chart_of, find_chart
 from priorsmith.models.jacobian import fisher_roots, log_jeffreys_density
@@ -25,6 +27,7 @@ _FEWEST_NODES = (400, 160, 36)  # along each axis, for one, two and three parame
 _DRAWS = 4096
 _TOLERANCE, _COSTLY_TOLERANCE = 0.005, 0.05  # of the log normaliser
 _FAR = 1e6  # interquartile ranges, at which an unbounded range ends
+_COMPARED, _MOST_SCATTER = 200, 0.1
 _OTHER_STRIDE = 0.43
 
 
@@ -113,6 +116,22 @@ class VolumePrior:
         """In the model's own parameters."""
         draws = self._draws
         return WeightedPoints(draws.names, self.box.chart.to_theta(draws.points), draws.weights)
+
+    def on_emulator(self, quick: Model) -> tuple["VolumePrior", Estimate, float]:
+        """That of the emulator `quick`, if it agrees with this one at its draws; or else this one.
+
+        Also gives the model's own log normaliser, and the scatter of the two log densities.
+        """
+        with suppress(NoJeffreysPriorError):
+            if quick is not self.model:
+                other = VolumePrior(quick, self._seed)
+                theta = other.points.resample(_COMPARED, generator(self._seed, "compared"))
+                gaps = log_jeffreys_density(self.model, theta) - log_jeffreys_density(quick, theta)
+                gain, mass = mean_weight(gaps), other.log_normaliser
+                if (scatter := gain.error * _COMPARED**0.5) < _MOST_SCATTER:
+                    error = float(np.hypot(mass.error, gain.error))
+                    return other, Estimate(mass.value + gain.value, error, mass.method), scatter
+        return self, self.log_normaliser, 0.0
 
     def scored(self) -> DensityPrior:
         """As a prior of `box`, for the integrals over data."""
