@@ -1,6 +1,4 @@
-"""`write` makes mock.csv. After a run, `compare` checks it against the true likelihood, and
-`resolution` counts the combinations of parameters that each noise level resolves.
-"""
+"""`write` makes mock.csv. After a run, `compare` checks it against the true likelihood."""
 
 import sys
 
@@ -13,7 +11,6 @@ from priorsmith.models.builtin.global_21cm import build
 from priorsmith.nested.importance import refine
 from priorsmith.nested.sampler import nested_sample
 from priorsmith.nsnre.result import Inference
-from priorsmith.priors.sweep import Sweep
 from priorsmith.storage.records import load
 from priorsmith.storage.reports import write_table
 
@@ -50,15 +47,5 @@ def compare() -> None:
     save_figure(figure, ["results/comparison.png"])
 
 
-def resolution() -> None:
-    sweep = load("results/reach_resolution/sweep/sweep.npz", Sweep)
-    print("| Noise (K) | Information (nats) | Atoms | Directions wider than the noise |")
-    print("|---" * 4 + "|")
-    for sigma, prior in zip(sweep.values, sweep.priors, strict=True):
-        spectra = WeightedPoints((), model.predict(prior.atoms.points), prior.atoms.weights)
-        directions = (np.linalg.eigvalsh(spectra.covariance()) > float(sigma) ** 2).sum()
-        print(f"| {sigma} | {prior.mutual_information:.2f} | {len(prior.atoms)} | {directions} |")
-
-
 if __name__ == "__main__":
-    {"write": write, "compare": compare, "resolution": resolution}[sys.argv[1]]()
+    {"write": write, "compare": compare}[sys.argv[1]]()

@@ -10,9 +10,6 @@ studies:
       args: &instrument {emulator: data/T_release, band: [50, 170], channels: 121, sigma: 0.025}
     observation: {file: mock.csv, column: temperature}   # written by mock.py
     infer: {simulations: 20000}
-  reach_resolution:                                      # the optimal prior at each noise level
-    model:
-      builtin: global_21cm
-      args: {<<: *instrument, sigma: 0.4}                # K in each channel of 1 MHz
-    prior: {tolerance: 0.05}
-    sweep: {over: args.sigma, values: [1.6, 0.8, 0.4, 0.2]}
+  reach_resolution:                                      # what such a spectrum can resolve
+    model: {builtin: global_21cm, args: *instrument}
+    prior: {}

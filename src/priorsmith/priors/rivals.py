@@ -34,7 +34,7 @@ from priorsmith.priors.scores import RivalScore, RivalScores
 from priorsmith.settings.prior import PriorSettings, Rival
 
 _DRAWS = 8192
-_MOST_LISTED = 6.5  # nats
+_MOST_LISTED = 5.0  # nats
 _MOST_TAILS = 8
 _CANDIDATES = 40
 _UNDERFLOW = 100.0  # nats: a lattice's tables do not reach so far into a tail

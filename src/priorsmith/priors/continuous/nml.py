@@ -35,6 +35,7 @@ _STEPS = 0.01 * 1.25 ** np.arange(20)  # in noise widths, up to 0.7
 _REACH = 5.5  # noise widths
 _SAMPLED_UP_TO = 9.0  # nats; beyond this a few thousand points cannot stand for the model
 _GOOD_ERROR, _POOR_ERROR = 0.02, 0.1  # another method is tried above each
+_LONG = 400  # outputs from which annealing, on their principal axes, is the quickest
 _BLOCK, _MOST_BLOCKS = 160, 13  # data sets for the nested sum
 
 
@@ -70,6 +71,8 @@ def nml(model: Model, atoms: Array | None = None, *, seed: int = 0, method: str 
         raise InputError("this model has too many outcomes to sum NML over")
     if method == "sampled" or atoms is not None:
         return _sampled(support, seed)
+    if method == "auto" and model.noise.normal and model.outputs >= _LONG:
+        return NML(annealed_nml(model, seed), None)
     volume = VolumePrior(emulated(model), seed, floor=2 * np.pi)
     if method == "nested":
         return NML(_nested(volume, seed), None)

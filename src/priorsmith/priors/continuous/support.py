@@ -1,5 +1,6 @@
 """The set of predictions that a model can make, and the best fits of many data to it."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -92,8 +93,8 @@ def _samples(noise: Noise) -> bool:
 
 
 def error_share(model: Model) -> float:
-    """The error to aim for, as a share of a large score. Normal noise is the cheapest to sample."""
-    return 0.002 if model.noise.normal else 0.005
+    """The error to aim for, as a share of a large score. It is larger where draws are dear."""
+    return (0.002 if model.noise.normal else 0.005) * math.sqrt(8 / affordable(model, 8))
 
 
 def some_rows(matrix: Array) -> Array:

@@ -23,7 +23,8 @@ _POSTERIOR = 1.1  # the proposal's width along the surface, over the posterior's
 _HELD = 300_000  # slopes in memory at a time
 _FEWEST_DRAWS, _MOST_DRAWS = 12, 64
 _MISSED = 12.0  # nats by which an estimate of p(x) falls short of the usual, if it met nothing
-_BRACKET = 0.08  # nats between the estimates with and without the true z
+_MOST_BLOCKS = 64
+_BRACKET = 0.15  # nats between the estimates with and without the true z
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +73,11 @@ class DrawnPrior:
         surface, draws, size = (
             self.projector.surface,
             _FEWEST_DRAWS,
-            max(len(cloud.squares) // 16, 32),
+            max(len(cloud.squares) // 40, 32),
         )
-        columns, last_call = np.empty((4, 0)), surface.calls + 0.6 * effort.calls
-        rows = self.rng.permutation(systematic_rows(cloud.weights, 32 * size, self.rng))
-        for number, block in enumerate(np.split(rows, 32)):
+        columns, first_call = np.empty((4, 0)), surface.calls
+        rows = self.rng.permutation(systematic_rows(cloud.weights, _MOST_BLOCKS * size, self.rng))
+        for number, block in enumerate(np.split(rows, _MOST_BLOCKS)):
             columns = np.hstack([columns, self._terms(cloud, block, draws)])
             terms, widths, controls, regrets = columns
             if not number and widths.mean() > 1.5 * _BRACKET:
@@ -86,7 +87,8 @@ class DrawnPrior:
             slope = np.cov(terms, controls)[0, 1] / (controls.var() + 1e-12)
             terms = terms - controls * np.clip(slope, 0, 1)
             noise, doubt = terms.std() / math.sqrt(len(terms)), widths.mean() / 5
-            if number and (noise < effort.error or surface.calls > last_call):
+            allowed = effort.calls * (0.6 if noise < 3 * effort.error else 2.5)
+            if number and (noise < effort.error or surface.calls - first_call > allowed):
                 break
         error = math.hypot(self.log_mass.error, noise, doubt)
         shares = softmax(regrets)

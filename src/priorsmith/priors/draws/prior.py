@@ -16,7 +16,6 @@ from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.priors.box import onto_bounds
-from priorsmith.priors.continuous.support import slowness
 from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
 from priorsmith.priors.draws.marginal import DrawnPrior
 from priorsmith.priors.draws.projection import Projector
@@ -27,6 +26,7 @@ from priorsmith.settings.prior import DRAWN_TOLERANCE, PriorSettings
 
 WIDTH = math.sqrt(math.e)
 _MARGIN = 2.5  # standard errors that the upper figure adds
+_LEAST_MARGIN = 0.12  # nats
 _TRUST = 0.8  # in the overshoot, which takes the sides from slopes
 _USUAL_COST = 60  # about the numbers that are handled for each prediction
 _UNSEEN = 0.05  # noise widths
@@ -37,7 +37,7 @@ def effort_for(surface: Surface, share: float = 1.0) -> Effort:
     """A `share` of the usual; less for a costly model, or for many parameters or outputs."""
     usual, d, axes = Effort(), surface.dimension, len(surface.extents)
     dearness = max((d + surface.model.outputs * (1 + axes / 50) + d * axes / 10) / _USUAL_COST, 1)
-    part = share / max(dearness, slowness(surface.model))
+    part = share / max(dearness, surface.slowness)
     points = max(2 ** round(math.log2(usual.points * math.sqrt(part))), 256)
     return Effort(points, usual.calls * part, usual.error / math.sqrt(share))
 
@@ -67,7 +67,7 @@ def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPr
     draws = PriorDraws(model.space.names, surface.theta(unit), weights, prior.log_mass)
     excess, value = prior.log_mass.value - found.value, max(found.value, 0.0)
     gap = max(excess - _TRUST * float(cloud.weights @ overshoot(cloud.places)), excess / 3, 0)
-    gap = max(gap + _MARGIN * prior.log_mass.error, found.error)
+    gap = max(gap + max(_MARGIN * prior.log_mass.error, _LEAST_MARGIN), found.error)
     tolerance = settings.tolerance or DRAWN_TOLERANCE
     advice = "The experiment resolves too many points for atoms, and draws come no closer."
     return OptimalPrior(
@@ -92,7 +92,8 @@ def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPr
 def annealed_nml(model: Model, seed: int) -> Estimate:
     """log Z of NML, for any noise."""
     surface = surface_of(model)
-    effort, direct = effort_for(surface, 0.25), model.noise.normal and surface.exact
+    direct = model.noise.normal and surface.exact
+    effort = effort_for(surface, 0.7 if direct else 0.25)
     prior, cloud = draw_prior(surface, effort, seed, not direct)
     return prior.log_mass if direct else prior.measured(cloud, effort).log_nml_normalizer
 

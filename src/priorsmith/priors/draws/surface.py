@@ -13,9 +13,10 @@ from priorsmith.models.chart import Charted, chart_of, charted, uncharted
 from priorsmith.models.differences import secants
 from priorsmith.models.model import Model
 from priorsmith.priors.box import changes, forecast_box, scattered
-from priorsmith.priors.continuous.support import affordable, some_rows
+from priorsmith.priors.continuous.support import affordable, slowness, some_rows
 from priorsmith.priors.embedding import embedded
 
+_EMULATOR = 10  # times as slow as a formula
 _PROBES = 8192
 _THINNEST = 0.07  # noise widths: a thinner axis holds next to no information
 _MOST_AXES = 250
@@ -74,6 +75,7 @@ class Surface:
     def __init__(self, model: Model) -> None:
         self.model = box = charted(emulated(model), keen=True)
         self.chart = chart_of(emulated(model), keen=True)
+        self.slowness = slowness(model) if emulated(model) is model else _EMULATOR
         self.noise, self.dimension = box.noise, box.space.dimension
         self.probes, self.calls = _probes(box), 0
         points = embedded(box, self.forecast(self.probes))

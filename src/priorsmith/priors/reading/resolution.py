@@ -7,7 +7,6 @@ from priorsmith.core.points import WeightedPoints, systematic_rows
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.models.redundancy import Redundancy, redundancy
-from priorsmith.priors.continuous.support import slowness
 from priorsmith.priors.draws.faces import nearest_fixed
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places, Surface, surface_of
@@ -30,7 +29,7 @@ def resolve(model: Model, prior: WeightedPoints, exact: bool = True) -> Resoluti
     """Under the optimal `prior`. A model that is not `exact` cannot show exact redundancy."""
     surface, rng, names = surface_of(model), generator(0, "resolution"), model.space.names
     found = redundancy(model) if exact else Redundancy((), ())
-    work = len(names) ** 2 * max(model.outputs / 100, slowness(surface.model))
+    work = len(names) ** 2 * max(model.outputs / 100, surface.slowness)
     count = int(np.clip(_WORK / work, _FEWEST_POINTS, _MOST_POINTS))
     rows, weights = np.arange(len(prior)), prior.weights
     if len(prior) > count:

@@ -5,7 +5,6 @@ from functools import lru_cache
 import numpy as np
 
 from priorsmith.core.seeds import generator
-from priorsmith.priors.continuous.support import slowness
 from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
 from priorsmith.priors.draws.prior import WIDTH
 from priorsmith.priors.draws.projection import Projector
@@ -15,7 +14,7 @@ from priorsmith.priors.draws.surface import Surface
 def survey(projector: Projector, rng: np.random.Generator) -> Cloud:
     """In random order."""
     model = projector.surface.model
-    dear = slowness(model) > 4 or model.space.dimension > 20 or model.outputs > 1000
+    dear = projector.surface.slowness > 4 or model.space.dimension > 20 or model.outputs > 1000
     cloud = anneal(projector, WIDTH, Effort(96 if dear else 384, 3e5 / (1 + 9 * dear), 0.1), rng)
     rows = rng.permutation(len(cloud.squares))
     parts = cloud.targets[rows], cloud.places[rows], cloud.squares[rows]
