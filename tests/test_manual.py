@@ -60,7 +60,10 @@ CLAIMS = {
     "noise.md": logistic_is_scipys,
     "formats.md": lambda names: len(names["rows"]["theta"]) == len(names["rows"]["x"]) > 0,
     "inference.md": inference_claims,
-    "model-selection.md": lambda names: names["scores"].preferred()["log_evidence"] == "two",
+    "model-selection.md": lambda names: (
+        names["scores"].preferred()["log_evidence"] == "two"
+        and names["found"].search.simplest.free == ["b0", "b2"]
+    ),
     # Three Gaussians of width 0.01.
     "nested-sampling.md": lambda names: abs(names["sharper"].log_evidence + 11.059) < 0.03,
     "reproduction.md": lambda names: (

@@ -76,6 +76,13 @@ def test_select_compares_a_population_with_none():
     assert table["bic"][0] == pytest.approx(bic, abs=0.15)
 
 
+def test_a_search_finds_that_subjects_differ():
+    search = {"fix": {"level_spread": [0]}, "restarts": 1}
+    found = ps.select(mixed_model(spread=(0, 2)), None, HEIGHTS, search=search).search
+    assert found.simplest.free == ["level", "slope", "sigma", "level_spread"]
+    assert found.models[1].fix == {"level_spread": 0} and found.chances["level_spread"] > 0.99
+
+
 def test_counts_in_a_population_agree_with_quadrature():
     counts = np.array([0, 1, 0, 0, 3, 5, 2, 4, 12, 9, 0, 2, 25, 31, 1, 0.0])
     group = {"by": np.repeat(list("abcdefgh"), 2), "spread": (0.1, 3)}

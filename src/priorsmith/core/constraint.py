@@ -12,7 +12,7 @@ from priorsmith.core.errors import InputError
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.seeds import generator
 
-_HITS = 200_000  # allowed draws that fix the share, to 0.2% or better
+_HITS = 100_000  # allowed draws that fix the share, to 0.3% or better
 _MOST_NUMBERS = 200_000_000  # drawn in looking for them
 _BLOCK = 500_000
 _HALVINGS = 50

@@ -48,6 +48,8 @@ def reported(
         free = [
             names[i] for i in np.flatnonzero(trial.needed) if names[i] in restriction.space.names
         ]
+        members = {names[i] for group in trials.model.space.populations for i in group.columns}
+        free = [name for name in free if name not in members]
         models.append(Found(name, fix, restriction.tie, free, behind))
         height = Estimate(trial.log_likelihood, 0.0, "best fit")
         scores = penalised(height, trial.dimension, count)
