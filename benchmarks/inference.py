@@ -2,6 +2,7 @@
 
 python benchmarks/inference.py peers --tasks A C     # accuracy against simulations and seconds
 python benchmarks/inference.py sampler
+python benchmarks/inference.py many --tasks C       # one estimator, and 1,000 further observations
 """
 
 import argparse
@@ -126,11 +127,29 @@ def samplers(options: argparse.Namespace) -> None:
             print(f"| {name} | {label} | {seconds:.2f} | {cells} |", flush=True)
 
 
+def many(options: argparse.Namespace) -> None:
+    """Observations from the prior, so that the truth's ranks in their posteriors are uniform."""
+    print(
+        "| Task | CPU seconds | Trusted | 90% intervals that hold the truth |\n" + "|---" * 4 + "|"
+    )
+    for name in options.tasks:
+        task, rng = make_task(name, options.seed), np.random.default_rng(options.seed)
+        estimator = infer(task.simulator, task.observation, rounds=1).estimator()
+        truths = task.simulator.space.sample(1000, rng)
+        data, start = task.simulator.run(truths, options.seed), time.process_time()
+        found = estimator.posteriors(data)
+        seconds, trusted = time.process_time() - start, np.mean([each.trusted for each in found])
+        low, high = np.stack([each.posterior.quantiles([0.05, 0.95]) for each in found], axis=1)
+        held = ((low < truths) & (truths < high)).mean()
+        print(f"| {name} | {seconds:.0f} | {trusted:.1%} | {held:.1%} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("part", choices=["peers", "sampler"])
+    parts = {"peers": compare, "sampler": samplers, "many": many}
+    parser.add_argument("part", choices=parts)
     parser.add_argument("--tasks", nargs="+", default=["A", "B", "C", "D"])
     parser.add_argument("--methods", nargs="+", default=["priorsmith", "swyft", "sbi"])
     parser.add_argument("--budgets", nargs="+", type=int, default=[1000, 2000, 10_000])
@@ -142,7 +161,7 @@ def main() -> None:
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     with repeatable(options.seed):
-        (compare if options.part == "peers" else samplers)(options)
+        parts[options.part](options)
 
 
 if __name__ == "__main__":

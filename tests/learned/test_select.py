@@ -83,3 +83,22 @@ def test_refusals_name_their_cause():
         select_simulator(polynomial(2), candidates, [1, 2])
     with pytest.raises(InputError, match="at least 600"):
         select_simulator(polynomial(2), candidates, simulations=500)
+
+
+def test_priors_too_wide_for_the_classifier_and_a_missing_datum():
+    """Hardly a draw of these priors comes near the observation, so simulations are focused."""
+    times = np.linspace(-1, 1, 6)
+    simulator = Simulator(
+        lambda theta, rng: rng.normal(theta[:, :1] + theta[:, 1:] * times, 0.1),
+        {"level": stats.norm(0, 10), "slope": stats.norm(0, 10)},
+    )
+    observation = np.append(3 + 0.2 * times[:5], np.nan)
+    candidates = {"line": Candidate("given"), "level": Candidate("given", fix={"slope": 0})}
+    found = select_simulator(simulator, candidates, observation, simulations=3000)
+    line, level = (
+        stats.multivariate_normal.logpdf(observation[:5], cov=100 * b @ b.T + 0.01 * np.eye(5))
+        for b in (np.vander(times[:5], 2), np.vander(times[:5], 1))
+    )
+    factor = found.log_bayes_factor("line", "level")
+    assert "ratio estimator" in factor.method and found.simulations <= 3000
+    assert abs(factor.value - (line - level)) < 2 * factor.error < 1.5

@@ -82,7 +82,7 @@ def test_repeats_narrow_the_posterior():
     np.testing.assert_allclose(result.posterior.standard_deviation(), WIDTHS / 2, rtol=0.15)
 
 
-def test_the_memory_of_a_series_is_read_from_learnt_summaries():
+def test_the_memory_of_a_series_is_found():
     def simulate(theta, rng):
         series = rng.standard_normal((80, len(theta)))
         for t in range(1, 80):
@@ -93,7 +93,8 @@ def test_the_memory_of_a_series_is_read_from_learnt_summaries():
     data = simulator.run(np.array([[0.4]]), 0)[0]
     result = infer(simulator, data, simulations=2000, rounds=1, samples=1000)
     precision = data[:-1] @ data[:-1]
-    assert result.summary()["history"][0]["estimators"][0]["route"] == "learnt"
+    information = result.summary()["history"][0]["estimators"][0]["held_out_information"]
+    assert information["learnt"] == pytest.approx(information["values"], abs=0.1)
     assert result.posterior.mean()[0] == pytest.approx(data[1:] @ data[:-1] / precision, abs=0.04)
     assert result.posterior.standard_deviation()[0] == pytest.approx(precision**-0.5, rel=0.2)
 

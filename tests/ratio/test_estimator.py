@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from scipy import stats
+from scipy import linalg, stats
 
 from priorsmith.core.errors import InputError
 from priorsmith.ratio.descent import clearly_better
@@ -17,7 +17,7 @@ def train(theta, data, **options):
     return train_ratio(theta, data, np.arange(len(theta)) % 6 == 0, **options)
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name != "autoregression"])
 def test_every_family_is_normalised_whatever_its_weights(name):
     with repeatable(0), torch.no_grad():
         family = FAMILIES[name](2, 2)
@@ -32,6 +32,18 @@ def test_every_family_is_normalised_whatever_its_weights(name):
         np.testing.assert_allclose(
             family.table(grid[::999], prediction)[:, 0], paired[::999], rtol=1e-4
         )
+
+
+def test_an_autoregression_is_the_normal_density_of_its_stationary_covariance():
+    with repeatable(0), torch.no_grad():
+        family, data = FAMILIES["autoregression"](2, 40), torch.randn(3, 40).double()
+        family.network.readout.bias.normal_(0, 0.3)
+        prediction = family.predict(torch.zeros(1, 2), torch.full((1, 40), 0.7).double())
+        spectrum = np.abs(np.fft.rfft(prediction[1][0].double().numpy(), 2**16)) ** -2
+        covariance = linalg.toeplitz(np.fft.irfft(spectrum)[:40])
+        exact = stats.multivariate_normal.logpdf(data.numpy() - 0.7, cov=covariance)
+        np.testing.assert_allclose(family.log_density(data, prediction), exact, rtol=1e-4)
+        np.testing.assert_allclose(family.table(data, prediction)[:, 0], exact, rtol=1e-4)
 
 
 @pytest.fixture(scope="module")

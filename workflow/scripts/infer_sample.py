@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from priorsmith.nsnre.loop import sample_round
-from priorsmith.nsnre.records import Network, Round
+from priorsmith.nsnre.records import Round, RoundTraining
 from priorsmith.pipeline.inference import inference_problem
 from priorsmith.pipeline.job import running
 from priorsmith.storage.records import load, load_if_any, save
@@ -11,5 +11,5 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     previous = load_if_any(snakemake.input.previous, Round)
-    network = load(snakemake.input.network, Network)
+    network = load(snakemake.input.network, RoundTraining)
     save(snakemake.output.samples, sample_round(inference_problem(job), previous, network))

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.logs import log_sum_exp
 from priorsmith.information.geometry import local_blocks
 from priorsmith.models.noise.base import Noise, Outcomes
 
@@ -78,12 +79,5 @@ def pooled(statistics: Array, natural: Array, offsets: Array, most: int) -> Pool
 
 def _log_sums(left: Array, right: Array, log_weights: Array) -> Array:
     """log Σ_j exp(left_i·right_j + log_weights_j), in blocks that stay in the cache."""
-    sums = []
-    for block in np.array_split(left, 1 + len(left) * len(right) // _TABLE):
-        table = block @ right.T + log_weights
-        peak = table.max(axis=1, keepdims=True)
-        table -= peak
-        sums.append(
-            peak[:, 0] + np.log(np.exp(table.clip(min=-300, out=table), out=table).sum(axis=1))
-        )
-    return np.concatenate(sums)
+    blocks = np.array_split(left, 1 + len(left) * len(right) // _TABLE)
+    return np.concatenate([log_sum_exp(block @ right.T + log_weights, axis=1) for block in blocks])

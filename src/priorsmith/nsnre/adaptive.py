@@ -16,7 +16,7 @@ LEAST_EFFICIENCY = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
+class CubePosterior:
     unit: Array  # (n, d)
     log_ratios: Array  # (n,)
     weights: Array  # (n,)
@@ -30,7 +30,7 @@ def sample_one(
     values: Array,
     samples: int,
     rng: np.random.Generator,
-) -> Draws:
+) -> CubePosterior:
     """The posterior on the unit cube, from `values` of `log_ratio` at a `cloud` of prior draws.
 
     Student's t proposals in normal scores close in on it, each fitted to the last one's draws.
@@ -54,9 +54,9 @@ def sample_one(
         rivals = dips & (values[leaders] >= values[leaders[LEADERS // 8]])
         if _effective(log_weights) > LEAST_EFFICIENCY * count and not rivals.any():
             total = float(logsumexp(log_weights) - np.log(count))
-            return Draws(ndtr(scores), log_ratios, softmax(log_weights), total)
+            return CubePosterior(ndtr(scores), log_ratios, softmax(log_weights), total)
     found = integrate(log_ratio, dimension, seed=int(rng.integers(2**32)))
-    return Draws(
+    return CubePosterior(
         found.points, found.log_likelihoods, found.weights, found.log_evidence, found.warnings
     )
 

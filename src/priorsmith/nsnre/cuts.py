@@ -6,7 +6,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.nested.run import NestedRun
-from priorsmith.nsnre.records import Cut, Fit
+from priorsmith.nsnre.records import CheckedRatio, Cut
 from priorsmith.nsnre.region import STAIR, Region
 
 LOST_MASS = 1e-4
@@ -17,7 +17,7 @@ EDGE = 0.25  # of a cut's depth
 PRESSURE = 1e-3  # the posterior mass at an edge that widens it
 
 
-def safe_cut(number: int, fit: Fit, run: NestedRun) -> Cut:
+def safe_cut(number: int, fit: CheckedRatio, run: NestedRun) -> Cut:
     """Deep enough for the estimated posterior, and for 99.5% of held-out true points."""
     values, depths = run.log_likelihoods, fit.checks.depths
     estimated = values[-1] - values[np.searchsorted(np.cumsum(run.weights), LOST_MASS)]
@@ -26,7 +26,7 @@ def safe_cut(number: int, fit: Fit, run: NestedRun) -> Cut:
     return Cut(number, fit.ratio, float(values[-1]), float(min(depth * doubt, STAIR / 4)))
 
 
-def median_cut(number: int, fit: Fit, run: NestedRun) -> Cut:
+def median_cut(number: int, fit: CheckedRatio, run: NestedRun) -> Cut:
     """The better half of the region's prior mass, as in Scheutwinkel's slides."""
     inside = run.log_likelihoods > -STAIR
     values, log_volumes = run.log_likelihoods[inside], run.log_volumes[inside]

@@ -12,12 +12,12 @@ from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
-from priorsmith.nsnre.adaptive import Draws, sample_one
+from priorsmith.nsnre.adaptive import CubePosterior, sample_one
 from priorsmith.nsnre.checks import impossibility, undercoverage
 from priorsmith.nsnre.groups import Group, side_by_side
 from priorsmith.nsnre.observed import as_recorded, checked_observation
 from priorsmith.nsnre.problem import Problem
-from priorsmith.nsnre.records import Fit, Judged, Marginal
+from priorsmith.nsnre.records import CheckedRatio, Judged, SampledGroup
 from priorsmith.nsnre.region import LogRatio, Region
 from priorsmith.nsnre.verdict import (
     check_data,
@@ -51,7 +51,7 @@ class Estimator:
     def __init__(
         self,
         problem: Problem,
-        history: Sequence[Sequence[Marginal]],
+        history: Sequence[Sequence[SampledGroup]],
         model: Model | Simulator | None = None,
     ) -> None:
         self._problem, self._model = problem, model
@@ -112,7 +112,7 @@ class Estimator:
 class Reader:
     """One group's estimator in the last of its `marginals`, with earlier ones to fall back on."""
 
-    def __init__(self, problem: Problem, group: Group, marginals: Sequence[Marginal]) -> None:
+    def __init__(self, problem: Problem, group: Group, marginals: Sequence[SampledGroup]) -> None:
         fits = [marginal.fit for marginal in marginals if marginal.fit]
         if not fits:
             raise InputError("the run trained no estimator")
@@ -129,7 +129,7 @@ class Reader:
 
     def draws(
         self, targets: Array, samples: int, rng: np.random.Generator, power: float = 1.0
-    ) -> Iterator[tuple[Draws, bool]]:
+    ) -> Iterator[tuple[CubePosterior, bool]]:
         """For each of `targets` (K, k): its posterior from r^`power`, and if the region has it."""
         wide, last = self._wide[1], self._last[1]
         for batch in np.array_split(targets, -(-len(targets) // BATCH)):
@@ -180,8 +180,8 @@ class Reader:
     def _doubts(
         self,
         row: Array,
-        found: Draws,
-        fit: Fit,
+        found: CubePosterior,
+        fit: CheckedRatio,
         estimator: RatioEstimator,
         rng: np.random.Generator,
     ) -> list[str]:

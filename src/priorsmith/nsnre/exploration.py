@@ -16,7 +16,7 @@ from priorsmith.nsnre.cuts import median_cut, safe_cut, widened
 from priorsmith.nsnre.estimator import Reader
 from priorsmith.nsnre.groups import Group
 from priorsmith.nsnre.problem import Problem
-from priorsmith.nsnre.records import Cut, Fit, Marginal
+from priorsmith.nsnre.records import CheckedRatio, Cut, SampledGroup
 from priorsmith.nsnre.region import STAIR, Region, log_ratio_of
 from priorsmith.nsnre.verdict import (
     check_data,
@@ -48,8 +48,8 @@ class Exploration:
         problem: Problem,
         group: Group,
         number: int,
-        fit: Fit | None,
-        last: Marginal | None,
+        fit: CheckedRatio | None,
+        last: SampledGroup | None,
         seed: int,
     ) -> None:
         self.problem, self.group, self.seed = problem, group, seed
@@ -73,7 +73,7 @@ class Exploration:
         cut = cutting(number, fit, self.run) if fit and not self.separate else None
         self.threshold = cut.threshold if cut else -STAIR
         following = self._above(self.threshold, self.live_points, "start")
-        self.marginal = Marginal(
+        self.marginal = SampledGroup(
             cuts=self.region.cuts,
             next_cut=cut,
             next_start=Start(following, -STAIR, self.run.log_volume_above(self.threshold)),
@@ -110,7 +110,7 @@ class Exploration:
             generator(self.seed, "order").permutation(np.vstack(unit))
         )
 
-    def finish(self) -> Marginal:
+    def finish(self) -> SampledGroup:
         """The marginal with as many effective samples as were asked for."""
         wanted, space = self.problem.settings.samples, self.group.space
         refined = refine(self.restricted, self.run, seed=self.seed, effective_samples=wanted)
@@ -169,21 +169,24 @@ class Exploration:
             self.restricted, self.run, threshold, count, seed=seed, memory=HASTY_MEMORY
         )[0]
 
-    def _divergence(self, other: TrainedRatio) -> float:
-        """From the posterior of an `other` estimator, on common samples so that noise cancels."""
+    def _divergence(self, other: TrainedRatio, tails: bool = False) -> float:
+        """From the posterior of an `other` estimator, on common samples so that noise cancels.
+
+        Only a thoroughly trained one is held to its `tails`.
+        """
         inside = self.run.log_likelihoods > -STAIR
         points = self.group.from_unit(self.run.points[inside])
         values = log_ratio_of(self.problem, other)(points)
         own = self.run.log_likelihoods[inside]
-        return divergence(self.run.log_volumes[inside], own, values, points)
+        return divergence(self.run.log_volumes[inside], own, values, points if tails else None)
 
-    def _judged(self, fit: Fit, trained_in: Region) -> Marginal:
+    def _judged(self, fit: CheckedRatio, trained_in: Region) -> SampledGroup:
         estimator, rows = RatioEstimator(fit.ratio, self.problem.network), self.problem.target
         rows, best = np.atleast_2d(rows), self.coordinates[-500:]
         below = surprise(estimator, fit.checks, rows, best)
         found = verdicts(fit.checks, below)
         data = check_data(estimator, fit, rows, best[-1], generator(self.seed, "data"))
-        disagreement = self._divergence(fit.second) if fit.second else None
+        disagreement = self._divergence(fit.second, tails=True) if fit.second else None
         warnings = [
             *filter(None, found.values()),
             *misfit(data),

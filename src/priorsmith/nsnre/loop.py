@@ -15,7 +15,7 @@ from priorsmith.models.model import Model
 from priorsmith.models.simulator import Simulator
 from priorsmith.nsnre.observed import as_recorded, checked_observation
 from priorsmith.nsnre.problem import Problem, checked_existing, first_request
-from priorsmith.nsnre.records import Network, Round, Simulations
+from priorsmith.nsnre.records import Round, RoundTraining, Simulations
 from priorsmith.nsnre.result import Inference, conclude
 from priorsmith.settings.infer import InferSettings
 
@@ -76,17 +76,17 @@ def train_round(
     previous: Round | None,
     batches: Sequence[Simulations],
     extra: Simulations | None = None,
-) -> Network:
+) -> RoundTraining:
     """Train on `batches`, one for each round so far. After a stop, nothing heavy is imported."""
     if previous is not None and previous.stop_reason:
-        return Network()
+        return RoundTraining()
     with _collector_paused():
         from priorsmith.nsnre.training import train
 
     return train(problem, previous, batches, extra)
 
 
-def sample_round(problem: Problem, previous: Round | None, network: Network) -> Round:
+def sample_round(problem: Problem, previous: Round | None, network: RoundTraining) -> Round:
     """Run nested sampling on the round's ratio; stop, or cut and draw the next round's points."""
     if previous is not None and previous.stop_reason:
         return replace(previous, number=previous.number + 1, marginals=())

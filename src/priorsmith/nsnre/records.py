@@ -1,7 +1,7 @@
 """What passes from one step of a round to the next. Reading it needs no torch."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
@@ -46,7 +46,11 @@ class Checks:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class CheckedRatio:
+    """An estimator, with its showing on held-out simulations."""
+
+    former_name: ClassVar = "Fit"
+
     ratio: TrainedRatio
     checks: Checks
     second: TrainedRatio | None = None  # a second opinion, from half of the simulations
@@ -54,10 +58,12 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class RoundTraining:
     """A round's estimators, one for each group of parameters; none if it could not train."""
 
-    fits: tuple[Fit, ...] = ()
+    former_name: ClassVar = "Network"
+
+    fits: tuple[CheckedRatio, ...] = ()
     simulations: int = 0  # made in this round
     failed: int = 0  # of those
     extra: int = 0  # given beside the budget
@@ -68,8 +74,10 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
-class Marginal:
+class SampledGroup:
     """One group of parameters after a round."""
+
+    former_name: ClassVar = "Marginal"
 
     cuts: tuple[Cut, ...]  # the region in which the posterior was sampled
     next_cut: Cut | None  # what the next round adds to them
@@ -80,7 +88,7 @@ class Marginal:
     run: NestedRun  # in the unit cube; outside the region its values only lead inward
     change: float | None  # the divergence from the last round's posterior
     widened: bool
-    fit: Fit | None
+    fit: CheckedRatio | None
     surprise: (
         float | None
     )  # how far the observation's best log density lies below all held-out ones
@@ -98,7 +106,7 @@ class Round:
     """A round's samples and its decision. After a stop, later rounds have no `marginals`."""
 
     number: int  # from 1
-    marginals: tuple[Marginal, ...]
+    marginals: tuple[SampledGroup, ...]
     stop_reason: str | None  # "converged" or "budget"
     request: Chunk  # what the next round simulates
     simulations: int = 0

@@ -16,7 +16,7 @@ from priorsmith.nsnre.blur import BLUR
 from priorsmith.nsnre.checks import LEVELS, coverage, verdicts
 from priorsmith.nsnre.groups import side_by_side
 from priorsmith.nsnre.problem import Problem
-from priorsmith.nsnre.records import Judged, Marginal, Round
+from priorsmith.nsnre.records import Judged, Round, SampledGroup
 from priorsmith.posterior.bands import Bands
 from priorsmith.posterior.predictions import Predictions
 from priorsmith.posterior.result import Posterior
@@ -56,7 +56,7 @@ class Inference(Judged):
         )
 
     @property
-    def marginals(self) -> tuple[Marginal, ...]:
+    def marginals(self) -> tuple[SampledGroup, ...]:
         """Each group of parameters after the last round; one group unless `marginals` was set."""
         return self.rounds[-1].marginals
 
@@ -250,7 +250,7 @@ def _of_separate(separate: Sequence[Judged]) -> list[str]:
     ]
 
 
-def _checks(marginal: Marginal) -> dict[str, Any]:
+def _checks(marginal: SampledGroup) -> dict[str, Any]:
     report: dict[str, Any] = {"parameters": list(marginal.posterior.names)}
     if marginal.fit is None or marginal.surprise is None:
         return report

@@ -8,7 +8,7 @@ from priorsmith.nsnre.blur import with_twins
 from priorsmith.nsnre.exploration import Exploration
 from priorsmith.nsnre.groups import with_groups
 from priorsmith.nsnre.problem import Problem, request, round_size
-from priorsmith.nsnre.records import Network, Round
+from priorsmith.nsnre.records import Round, RoundTraining
 from priorsmith.nsnre.verdict import pressed_bounds
 from priorsmith.ratio.layers import repeatable
 
@@ -16,7 +16,7 @@ FEW_SIMULATIONS = 100
 PREDICTIVE_DRAWS = 200
 
 
-def sample(problem: Problem, previous: Round | None, network: Network) -> Round:
+def sample(problem: Problem, previous: Round | None, network: RoundTraining) -> Round:
     """Sample each group's posterior within its region, and decide whether and where to go on."""
     number = 1 if previous is None else previous.number + 1
     spent = network.simulations + (0 if previous is None else previous.spent)
@@ -68,7 +68,7 @@ def sample(problem: Problem, previous: Round | None, network: Network) -> Round:
     )
 
 
-def _predictive(network: Network, explorations: list[Exploration], seed: int) -> Array | None:
+def _predictive(network: RoundTraining, explorations: list[Exploration], seed: int) -> Array | None:
     """Simulations whose log-ratios match those of posterior draws, so that none need be spent."""
     if network.examples is None or network.example_log_ratios is None:
         return None
@@ -86,7 +86,7 @@ def _predictive(network: Network, explorations: list[Exploration], seed: int) ->
     return network.examples[np.unique(nearest)]
 
 
-def _shortage(number: int, network: Network) -> tuple[str, ...]:
+def _shortage(number: int, network: RoundTraining) -> tuple[str, ...]:
     if network.fits and network.usable >= FEW_SIMULATIONS:
         return ()
     if network.usable >= FEW_SIMULATIONS:

@@ -16,7 +16,14 @@ from priorsmith.nsnre.blur import blur_of, choose_twins
 from priorsmith.nsnre.checks import run_checks
 from priorsmith.nsnre.groups import Group
 from priorsmith.nsnre.problem import Problem, round_size
-from priorsmith.nsnre.records import Checks, Fit, Marginal, Network, Round, Simulations
+from priorsmith.nsnre.records import (
+    CheckedRatio,
+    Checks,
+    Round,
+    RoundTraining,
+    SampledGroup,
+    Simulations,
+)
 from priorsmith.nsnre.region import Region, log_ratio_of
 from priorsmith.nsnre.verdict import divergence
 from priorsmith.ratio.estimator import RatioEstimator
@@ -40,7 +47,7 @@ def train(
     previous: Round | None,
     batches: Sequence[Simulations],
     extra: Simulations | None,
-) -> Network:
+) -> RoundTraining:
     """Fit each group's estimator. `batches` are those of every round so far, this one last."""
     seed = child_seed(problem.seed, "nsnre", len(batches), "training")
     rng = generator(seed, "split")
@@ -59,7 +66,7 @@ def train(
         usable = ~failed_rows(data)
         fewest = 20 + 2 * max(len(group.columns) for group in problem.groups)
         if usable.sum() < fewest or not np.ptp(data[usable], axis=0).any():
-            return Network((), *counts, int(usable.sum()))
+            return RoundTraining((), *counts, int(usable.sum()))
         held_out = np.zeros(len(data), dtype=bool)
         for rows in map(np.flatnonzero, (usable, ~usable)):
             share = min(HELD_OUT, MAX_HELD_OUT / len(data))
@@ -74,7 +81,9 @@ def train(
     examples = raw[np.flatnonzero(usable)[:EXAMPLES]]
     first = batches[0][0], problem.summarise(batches[0][1])
     twins = choose_twins(*first) if len(batches) == 1 and problem.joint else None
-    return Network(fits, *counts, int(usable.sum()), examples, np.sum(log_ratios, axis=0), twins)
+    return RoundTraining(
+        fits, *counts, int(usable.sum()), examples, np.sum(log_ratios, axis=0), twins
+    )
 
 
 def _blur(problem: Problem, batches: Sequence[Simulations]) -> Array | None:
@@ -126,7 +135,7 @@ def _pool(
     return np.vstack([theta for theta, _ in kept]), np.vstack([data for _, data in kept])
 
 
-def _surroundings(problem: Problem, last: Marginal, theta: Array) -> Array:
+def _surroundings(problem: Problem, last: SampledGroup, theta: Array) -> Array:
     """(n,) simulations beyond the region that some likelihoods need.
 
     Between hard edges the mean moves too little to be learnt. Evenly spaced modes alias a wave,
@@ -149,7 +158,7 @@ class _Training:
         data: Array,
         held_out: Array,
         seed: int,
-        last: Marginal | None,
+        last: SampledGroup | None,
         blur: Array | None,
     ) -> None:
         self.problem, self.group, self.last, self.blur = problem, group, last, blur
@@ -173,7 +182,7 @@ class _Training:
             classify=not exact and settings.rows != "repeats",
         )
 
-    def fit(self, thorough: bool) -> tuple[Fit, Array]:
+    def fit(self, thorough: bool) -> tuple[CheckedRatio, Array]:
         """The estimator, and the observation's log-ratio at the first usable simulations."""
         before = self.last.fit.ratio if self.last and self.last.fit else None
         ratio = self._train(
@@ -197,7 +206,7 @@ class _Training:
             rise = self._information(ratio) - self._information(second)
             error = rise.std() / np.sqrt(len(rise))
             checks = replace(checks, rise=float(rise.mean()), rise_error=float(error))
-        return Fit(ratio, checks, second, self.blur), log_ratios[:EXAMPLES]
+        return CheckedRatio(ratio, checks, second, self.blur), log_ratios[:EXAMPLES]
 
     def _with_gaps(self, ratio: TrainedRatio, rows: Array | slice = slice(None)) -> TrainedRatio:
         """With an estimator for each pattern of gaps that only some observed rows have."""

@@ -8,11 +8,11 @@ from scipy.special import logsumexp, softmax
 from priorsmith.core.arrays import Array
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.space import Space
-from priorsmith.nsnre.records import Checks, Fit
+from priorsmith.nsnre.records import CheckedRatio, Checks
 from priorsmith.posterior.checks import FEWEST_REPLICATES, DataCheck, check_replicates, undecided
 from priorsmith.ratio.estimator import RatioEstimator
 
-MOST_DISAGREEMENT = 0.25  # nats, as are the next two
+MOST_DISAGREEMENT = 0.15  # nats, as are the next two
 MOST_CHANGE = 0.5
 MOST_RISE = 0.12
 PRESSED_SHARE, CRUSHED_SHARE = 0.03, 0.001  # of a parameter's prior, from the bound to the mean
@@ -68,7 +68,7 @@ def surprise(estimator: RatioEstimator, checks: Checks, rows: Array, best: Array
 
 
 def check_data(
-    estimator: RatioEstimator, fit: Fit, rows: Array, best: Array, rng: np.random.Generator
+    estimator: RatioEstimator, fit: CheckedRatio, rows: Array, best: Array, rng: np.random.Generator
 ) -> DataCheck | None:
     """`rows` (K, m) against simulations near the `best` point (d,), as residuals if it can."""
     replicates = fit.checks.replicates

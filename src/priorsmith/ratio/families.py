@@ -44,7 +44,7 @@ class Family(nn.Module, ABC):
         return torch.cat([self.log_density(block[:, None], columns) for block in data.split(rows)])
 
 
-class Gaussian(Family):
+class FixedGaussian(Family):
     """One covariance everywhere."""
 
     def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
@@ -130,7 +130,64 @@ class Series(Channels):
         return self._student(innovations, prediction)
 
 
-class Counts(Family):
+class Autoregression(Family):
+    """A stationary Gaussian series, whose level, size and memory depend on the parameters.
+
+    Summaries of a short series say where its posterior lies, but this knows its shape too.
+    The density is exact at the series' ends, in Box and Jenkins's form.
+    """
+
+    order = 16
+    fewest_outputs, most_outputs = 2 * order + 1, 500
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.network = Perceptron(inputs, self.order + 1, depth=2)
+        self.register_buffer("lags", torch.arange(1.0, self.order + 1), persistent=False)
+
+    def predict(self, inputs: Tensor, means: Tensor) -> Prediction:
+        """Then the filter that whitens the series, by Levinson's recursion, and the peak."""
+        lags, values = self.get_buffer("lags"), self.network(inputs)
+        log_scale, partials = _bounded(values[:, 0]), 0.999 * (values[:, 1:] / lags.sqrt()).tanh()
+        taps = torch.ones_like(partials[:, :1])
+        for partial in partials.split(1, dim=1):
+            taps = nn.functional.pad(taps, (0, 1))
+            taps = taps - partial * taps.flip(1)
+        log_peak = (-partials.square()).log1p() @ lags / 2
+        log_peak = log_peak - self.outputs * (log_scale + log(2 * pi) / 2)
+        return (
+            means.mean(dim=1, keepdim=True).expand_as(means),
+            taps * (-log_scale).exp()[:, None],
+            log_peak,
+        )
+
+    def log_density(self, data: Tensor, prediction: Prediction) -> Tensor:
+        centres, taps, log_peak = prediction
+        whole, end = (
+            (taps[..., None, :] @ windows).square().sum(dim=(-2, -1))
+            for windows in self._windows((data - centres).float())
+        )
+        return log_peak - (whole - end) / 2
+
+    def table(self, data: Tensor, prediction: Prediction) -> Tensor:
+        """The sum of squares is a quadratic form in the filter, so a table is a matrix product."""
+        centres, taps, log_peak = prediction
+        levels, pairs = centres[:, 0], (taps[:, :, None] * taps[:, None]).flatten(1).double()
+        series, ones = self._windows(data), self._windows(torch.ones_like(data[:1]))
+        own, mixed, level = (
+            (a[0] @ b[0].mT - a[1] @ b[1].mT).flatten(1) @ pairs.T
+            for a, b in ((series, series), (series, ones), (ones, ones))
+        )
+        return log_peak - (own - 2 * levels * mixed + levels**2 * level) / 2
+
+    def _windows(self, series: Tensor) -> tuple[Tensor, Tensor]:
+        """The series from each lag on (..., lags, m), and its last values (..., lags, order)."""
+        padded = nn.functional.pad(series, (0, self.order))
+        end = padded[..., -2 * self.order :].unfold(-1, self.order, 1).flip(-2)
+        return padded.unfold(-1, self.outputs, 1), end
+
+
+class LearntCounts(Family):
     """Negative binomial counts, with Poisson's as a limit. Data and means are in raw units."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -274,7 +331,7 @@ class Covariance(Experts):
     components = 1
 
 
-class Mixture(Experts):
+class FixedMixture(Experts):
     """Noise of any fixed shape, which the parameters only move."""
 
     components = 8
@@ -288,13 +345,14 @@ class Mixture(Experts):
 
 
 FAMILIES: dict[str, type[Family]] = {
-    "gaussian": Gaussian,
+    "gaussian": FixedGaussian,
     "channels": Channels,
     "series": Series,
-    "counts": Counts,
+    "autoregression": Autoregression,
+    "counts": LearntCounts,
     "edges": Edges,
     "covariance": Covariance,
-    "mixture": Mixture,
+    "mixture": FixedMixture,
     "experts": Experts,
 }
 

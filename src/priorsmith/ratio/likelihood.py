@@ -100,8 +100,10 @@ def fit_likelihood(
     plain = family == "auto" and set(names) <= {"gaussian", "counts"}
     coupled = "series" in names
     featureless = family == "auto" and not plain and _is_featureless(spread, mean)
-    if featureless:  # summaries will do better than any noise about such a mean
-        names = ["gaussian"]
+    if featureless:  # summaries will do better than noise that treats each datum apart
+        names = [n for n in names if n == "gaussian" or (coupled and n == "autoregression")]
+    elif family == "auto":
+        names = [name for name in names if name != "autoregression"]
     if earlier:
         least = max(earlier.values()) - FAR_BEHIND
         names = [n for n in names if n in ("gaussian", "counts") or earlier.get(n, least) >= least]
@@ -185,6 +187,12 @@ class _Trial:
         if family == "edges":  # the slightest mixing of channels would blur their edges
             whitener = replace(unchanged, scales=mean.whitener.undo(mean.residuals).std(axis=0))
         centre = np.zeros(outputs) if family == "counts" else mean.centre
+        if family == "autoregression":  # every step is treated alike
+            size = mean.whitener.undo(mean.residuals).std()
+            whitener, centre = (
+                replace(unchanged, scales=np.full(outputs, size)),
+                0 * centre + centre.mean(),
+            )
         self.frame = NoiseFrame(columns, centre, whitener)
         waves = (
             np.empty((0, inputs.shape[1] // 2)) if mean.frequencies is None else mean.frequencies

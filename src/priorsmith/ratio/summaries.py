@@ -95,8 +95,9 @@ class Regression:
 
     @property
     def uses_values(self) -> bool:
-        """Whether the data help as they stand, as they do where they have a mean to learn."""
-        return any(self._stored.views[view].kind == "vector" for view, _ in self._stored.groups[:2])
+        """Whether the data help as they stand, or may have a likelihood as a series."""
+        kinds = [self._stored.views[view].kind for view, _ in self._stored.groups[:2]]
+        return "vector" in kinds or kinds[0] == "series"
 
     def refine(
         self, rng: np.random.Generator, deep: bool, steps: int

@@ -85,5 +85,6 @@ def _decode(value: Any, hint: Any, arrays: Mapping[str, Array]) -> Any:
 def _named_class(hint: Any, name: str | None) -> Any:
     """The dataclass called `name` anywhere within an annotation such as `list[A] | None`."""
     if dataclasses.is_dataclass(hint):
-        return hint if getattr(hint, "__name__", None) == name else None
+        known = getattr(hint, "__name__", ""), getattr(hint, "former_name", "")
+        return hint if name in known else None
     return next(filter(None, (_named_class(part, name) for part in get_args(hint))), None)
