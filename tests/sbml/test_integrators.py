@@ -38,7 +38,7 @@ def test_exp_log_and_powers_are_numpys(elementary, x, y):
     elementary(table.ctypes.data, table.shape[1], 0, 0)
     with np.errstate(all="ignore"):
         expected = np.array([np.exp(table[0]), np.log(table[0]), table[0] ** table[1]])
-    assert table[2:] == pytest.approx(expected, rel=1e-12, abs=1e-305, nan_ok=True)
+    assert table[2:] == pytest.approx(expected, rel=1e-12, abs=1e-303, nan_ok=True)
 
 
 RATES = [

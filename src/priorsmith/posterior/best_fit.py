@@ -107,7 +107,9 @@ def best_fit(
 
 
 def _most_growth(model: Fittable) -> int:
-    return 16 if isinstance(model, Likelihood) else affordable(model, GROWTHS[-1])
+    if isinstance(model, Likelihood):
+        return 16
+    return max(affordable(model, GROWTHS[-1]) // model.slowness, 1)
 
 
 def _summit(model: Fittable, data: Array, points: Array, merits: Array, same: float) -> Array:

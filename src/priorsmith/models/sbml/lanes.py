@@ -87,12 +87,13 @@ class Lanes:
 
     def exp(self) -> "Lanes":
         """LLVM's own `exp` and `log` would take the lanes one by one."""
-        x = self.at_least(-746).at_most(710)
+        vanishes = self < -700  # numbers that underflow would slow every lane
+        x = vanishes.choose(0, self).at_most(710)
         twos = (x * (1 / math.log(2))).apply("rint")
         rest = x - twos * _LN2_HIGH - twos * _LN2_LOW
         half = (twos * 0.5).apply("rint")
         series = rest._polynomial([1 / math.factorial(k) for k in range(14)])
-        return series * half._power_of_two() * (twos - half)._power_of_two()
+        return vanishes.choose(0, series * half._power_of_two() * (twos - half)._power_of_two())
 
     def log(self) -> "Lanes":
         builder = self.program.builder

@@ -20,6 +20,7 @@ from priorsmith.models.sbml.lanes import INDEX, WIDTH, Lanes, Program
 # STEP is the size of its next step, or 0 to start anew. It fails after STEPS more steps.
 DONE, STEP, STEPS, START, SPAN, RELATIVE, ABSOLUTE = range(7)
 _MOST_PRODUCTS = 10_000  # in one factorisation; more would take long to compile
+_VANISHED = 1e-150  # products of smaller numbers underflow, which is slow
 _FIRST_STEP = 1e-4  # of the span
 _FIRST_BUDGET = 40  # steps, after which the points that are not done are packed together
 _ANY_BUDGET = 100_000  # which still returns in time for Ctrl-C
@@ -155,6 +156,7 @@ class _Recorder:
         steps -= active.choose(1, 0)
         failed = active & (~finite | (steps < 0) | (wanted <= 1e-15 * done))
         done = taken.choose(last.choose(self._span, done + step), done)
+        reached = [(abs(new) < _VANISHED).choose(0, new) for new in reached]
         state = [taken.choose(new, old) for old, new in zip(state, reached, strict=True)]
         done, *state = (failed.choose(math.nan, value) for value in (done, *state))
         return [done, wanted, steps, *state], (done < self._span).any()
