@@ -23,7 +23,7 @@ from priorsmith.models.sbml.rosenbrock import (
 )
 
 # A step's error estimate is that of a formula of lower order. With this factor, the real errors
-# on the benchmark problems are still below libroadrunner's at the same tolerance.
+# on the benchmark problems are about libroadrunner's at the same tolerance, or less.
 _PESSIMISM = 20
 
 
