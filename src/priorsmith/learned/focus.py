@@ -59,8 +59,12 @@ class _Prior:
     def __init__(self, entrant: Entrant, atoms: WeightedPoints | None, joint: JointSpace) -> None:
         self.entrant, self.atoms, self.space = entrant, atoms, entrant.space
         self.lift = lambda free: joint.lift(entrant, free)
-        drawn = atoms is not None and entrant.points is None and entrant.prior == "jeffreys"
-        if drawn and atoms.effective_sample_size > 20 * (self.space.dimension + 2):
+        drawn = entrant.points is None and entrant.prior == "jeffreys"
+        if (
+            drawn
+            and atoms is not None
+            and atoms.effective_sample_size > 20 * (self.space.dimension + 2)
+        ):
             ranges = dict(zip(self.space.names, self.space.marginals, strict=True))
             self.atoms, self.space = None, self.space.replaced(as_prior(atoms, ranges))
 

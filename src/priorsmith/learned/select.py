@@ -88,7 +88,8 @@ def select_simulator(
     field = entrants(simulator, listed, chosen.simulations, given)
     joint = JointSpace(field)
     surrogates, theta, data = _pilot(field, joint, observed, chosen.simulations, seed)
-    left, focused = chosen.simulations - len(data), {}
+    left = chosen.simulations - len(data)
+    focused: dict[str, Estimate] = {}
     priors, absent = learnt_priors(surrogates, optimal, left, seed)
     if observed is not None and len(priors) > 1 and can_focus(data):
         focus = Focus(joint, priors, theta, data, observed, seed)

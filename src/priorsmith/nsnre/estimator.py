@@ -122,7 +122,7 @@ class Reader:
         self._last, self._wide = (
             (fit, RatioEstimator(fit.ratio, problem.network)) for fit in (fits[-1], uncut[-1])
         )
-        self._second = second and RatioEstimator(second, problem.network)
+        self._second = RatioEstimator(second, problem.network) if second else None
         cloud = group.space.sample(CLOUD, generator(0, "cloud"))
         self._cloud = group.space.to_unit(cloud).clip(1e-12, 1 - 1e-12)
         self._coordinates = group.from_unit(self._cloud)

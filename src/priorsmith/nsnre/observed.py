@@ -56,7 +56,7 @@ class Observed:
         if gaps.all(axis=1).any():
             raise InputError(f"row {gaps.all(axis=1).argmax() + 1} of the observation has no data")
         # A user's summary is one function, so all rows must show it the same data.
-        self.present = ~(gaps.any(axis=0) if summary else gaps.all(axis=0))
+        self.present = ~np.asarray(gaps.any(axis=0) if summary else gaps.all(axis=0))
         if not self.present.any():
             raise InputError("a `summary` needs data that every row of the observation has")
         self.missing = int((gaps | ~self.present).sum())

@@ -102,7 +102,7 @@ def checked_existing(
             f"it has theta {theta.shape} and x {data.shape}; "
             f"expected (n, {space.dimension}) and (n, {outputs})"
         )
-    outside = ((theta < space.lower) | (theta > space.upper)).any(axis=1)
+    outside = np.asarray(((theta < space.lower) | (theta > space.upper)).any(axis=1))
     outside[~outside] = ~space.allowed(theta[~outside])
     if outside.any():
         row = int(np.argmax(outside))

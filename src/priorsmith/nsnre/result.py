@@ -154,8 +154,8 @@ class Inference(Judged):
         """
         from priorsmith.nsnre.estimator import Estimator
 
-        model = model or self._known_source().model
-        space, options = model if isinstance(model, Space) else model.space, dict(self.options)
+        given: Any = model or self._known_source().model
+        space, options = given if isinstance(given, Space) else given.space, dict(self.options)
         if list(space.names) != options.pop("names", list(space.names)):
             raise InputError(f"the estimator was trained for {', '.join(self.options['names'])}")
         for name, function in (("summary", summary), ("network", network)):
@@ -164,7 +164,7 @@ class Inference(Judged):
         shape = tuple(options.pop("shape", ()))
         options.setdefault("marginals", [list(m.posterior.names) for m in self.marginals])
         problem = Problem(space, self._given, InferSettings(**options), 0, summary, network, shape)
-        known = None if isinstance(model, Space) else model
+        known = None if isinstance(given, Space) else given
         return Estimator(problem, [entry.marginals for entry in self.rounds], known)
 
     def summary(self) -> dict[str, Any]:

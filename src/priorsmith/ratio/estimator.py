@@ -178,7 +178,7 @@ class RatioEstimator(nn.Module):
                 "no estimator was trained for an observation that lacks these data; make it a row "
                 "of the observation, with `rows: separate`"
             )
-        return max(able, key=lambda estimator: int(np.sum(estimator.trained.present)))
+        return max(able, key=lambda estimator: int(np.asarray(estimator.trained.present).sum()))
 
     def for_observation(self, observation: Array) -> Callable[[Array], Array]:
         """θ (n, d) -> (n,), the log of the posterior over the prior, up to a constant.

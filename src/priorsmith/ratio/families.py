@@ -258,7 +258,9 @@ class Edges(Family):
         below, above = self.ends.min() - scaled, scaled - self.ends.max()
         low = below > 0
         excess = torch.maximum(below / softness[0], above / softness[1]).clamp(min=1e-6)
-        return prediction[2] - (torch.where(low, *powers) * excess.log()).exp().sum(dim=-1)
+        return prediction[2] - (torch.where(low, powers[0], powers[1]) * excess.log()).exp().sum(
+            dim=-1
+        )
 
     def _tails(self) -> tuple[Tensor, Tensor]:
         return (10 * self.log_softness).clamp(-6, 2).exp(), 1 + (10 * self.powers - 2).sigmoid()

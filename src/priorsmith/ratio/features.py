@@ -161,7 +161,7 @@ def _running_sizes(sizes: Array) -> Array:
     scaled, parts = sizes / usual, [np.log(usual[..., 0])]
     for span in SPANS:
         kept = np.exp(-1 / span)
-        past = lfilter(*np.float32([[0, 1 - kept], [1, -kept]]), scaled - 1) + 1
+        past = lfilter(*np.array([[0, 1 - kept], [1, -kept]], dtype=np.float32), scaled - 1) + 1
         log_scales = np.log(past + np.float32(0.3 / span))
         surprises = np.log(1 + (scaled * np.exp(-log_scales)) ** 2 / 6)
         parts += [surprises.mean(axis=2), log_scales.mean(axis=2), log_scales.std(axis=2)]

@@ -81,7 +81,9 @@ def fit_latents(view: Array, scores: Array, steps: int, rng: np.random.Generator
 def latent_bank(view: Array, constants: Constants) -> Groups:
     """What each row says of the parameters, and the residuals that k hidden variables leave."""
     weights = {k.removeprefix(_PREFIX): v for k, v in constants.items() if k.startswith(_PREFIX)}
-    network = _Autoencoder(*view.shape[1:], weights["slopes"].shape[1]).requires_grad_(False)
+    network = _Autoencoder(view.shape[1], view.shape[2], weights["slopes"].shape[1]).requires_grad_(
+        False
+    )
     load_weights(network, weights)
     inputs = _inputs(view, constants)
     features = network.encoder.features(inputs)
@@ -115,5 +117,5 @@ def _by_level(residuals: Tensor, fitted: Tensor, levels: Tensor) -> Array:
 def _inputs(view: Array, constants: Constants) -> Tensor:
     """(n, rows, channels + rows)."""
     values = tame(constants.standard("values", view, (0, 2)), 2)
-    values = single(values - constants.measured("usual", lambda: values.mean(axis=0))).mT
-    return torch.cat([values, torch.eye(values.shape[1]).expand(len(values), -1, -1)], dim=2)
+    rows = single(values - constants.measured("usual", lambda: values.mean(axis=0))).mT
+    return torch.cat([rows, torch.eye(rows.shape[1]).expand(len(rows), -1, -1)], dim=2)

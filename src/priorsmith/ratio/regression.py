@@ -54,16 +54,16 @@ def fit_mean(
     training: int,
     rng: np.random.Generator,
     device: torch.device,
-    curved: bool = True,
+    may_bend: bool = True,
 ) -> tuple[MeanFit, Array]:
     """Fit the first `training` rows, and keep a network only if the other rows gain by it.
 
     `inputs` (n, 2d) come from a `ParameterFrame`. Also returns the network's training history.
-    Unless `curved`, the mean is straight.
+    Unless it `may_bend`, the mean is straight.
     """
     held_out = slice(training, None)
     straight = _solve(None, inputs, data, training, inputs.shape[1])
-    if not curved:
+    if not may_bend:
         return straight, np.empty((0, 3))
     network = Perceptron(inputs.shape[1], 1).to(device)
     tensor = single(inputs, device)

@@ -47,7 +47,8 @@ def fit_ridge(groups: list[Array], targets: Array, weights: Array, scored: int) 
     # A group's gain seldom grows as others join, so only the most promising is scored again.
     hopes = {group: solve([group])[0] for group in range(len(groups))}
     chosen = [max(hopes, key=hopes.__getitem__)]
-    gains, fresh = [hopes.pop(chosen[0])], set()
+    gains = [hopes.pop(chosen[0])]
+    fresh: set[int] = set()
     hopes = {group: hope + 2 * LEAST_GAIN for group, hope in hopes.items()}
     while hopes and hopes[best := max(hopes, key=hopes.__getitem__)] > LEAST_GAIN:
         if best in fresh:

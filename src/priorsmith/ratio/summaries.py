@@ -133,7 +133,8 @@ class Summariser:
         self._stored = summaries
         if summaries.weights:
             shape = None if summaries.patches is None else summaries.patches.shape
-            self._network = _Network(*summaries.weights["path"].shape, shape)
+            inputs, targets = summaries.weights["path"].shape
+            self._network = _Network(inputs, targets, shape)
             load_weights(self._network, summaries.weights)
 
     @torch.no_grad()
@@ -196,7 +197,7 @@ def _patch_columns(stored: Summaries) -> Array | None:
     strides = [max(2, int(np.ceil(n / MOST_PATCHES ** (1 / len(extent))))) for n in extent]
     sizes = [2 * stride if len(extent) == 1 else stride for stride in strides]
     axes = tuple(range(1, len(extent) + 1))
-    windows = np.lib.stride_tricks.sliding_window_view(view.columns, sizes, axes)  # type: ignore[call-overload]
+    windows = np.lib.stride_tricks.sliding_window_view(view.columns, sizes, axes)
     windows = windows[(slice(None), *(slice(None, None, stride) for stride in strides))]
     columns = np.moveaxis(windows, 0, -1).reshape(-1, channels * int(np.prod(sizes)))
     return columns if columns.shape[1] <= MOST_ROWS else None
