@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sbml.networks import write_sbml
+from scipy.integrate import solve_ivp
 
 import priorsmith as ps
 from priorsmith.models.sbml import equations, runs
@@ -115,6 +116,20 @@ def test_awkward_rates(tmp_path, rate, start, times, exact):
     expected = exact(theta, np.array(times))
     assert model.predict(theta) == pytest.approx(expected, abs=1e-6 * np.abs(expected).max())
     assert model.costly == ("A < 2" in rate)
+
+
+def test_robertsons_stiff_kinetics_over_ten_decades_of_time(tmp_path):
+    reactions = [("A", "B", "k * A"), ("B", "C", "3e7 * B^2"), ("B", "A", "1e4 * B * C")]
+    path = write_sbml(tmp_path / "model.xml", {"A": 1, "B": 0, "C": 0}, {"k": 1}, reactions)
+    times = np.geomspace(1e-3, 1e7, 6)
+    model = read(path, {"k": (0, 1)}, outputs=["A", "B", "C"], times=times)
+
+    def rates(_, y):
+        first, second, third = 0.04 * y[0], 3e7 * y[1] ** 2, 1e4 * y[1] * y[2]
+        return third - first, first - second - third, second
+
+    exact = solve_ivp(rates, (0, 1e7), [1, 0, 0], "LSODA", times, rtol=1e-10, atol=1e-18).y
+    assert model.predict(np.array([[0.04]]))[0] == pytest.approx(exact.ravel(), rel=1e-4)
 
 
 def test_a_value_that_the_file_lacks_is_named(tmp_path):

@@ -163,4 +163,4 @@ class _Course:
             if not moving.any():
                 break
             before = state
-        table[np.ix_([DONE, *integrator.state], moving | self.failed)] = np.nan
+        table[np.ix_(np.array([DONE, *integrator.state]), moving | self.failed)] = np.nan

@@ -35,7 +35,8 @@ class Cvode:
         except RuntimeError as error:
             raise InputError(f"libroadrunner cannot run the SBML file: {error}") from error
         self._network, self._tolerances = network, tolerances
-        self._model, self._solver = self._runner.model, self._runner.integrator
+        self._model: Any = self._runner.model
+        self._solver = self._runner.integrator
         self._solver.relative_tolerance = tolerances.relative
         self._solver.absolute_tolerance = tolerances.absolute
         self._solver.maximum_num_steps = tolerances.steps

@@ -44,7 +44,7 @@ class Laboratory:
         self.integrations = 0
         self._integrators: dict[Hashable, Integrator] = {}
         self._results: OrderedDict[tuple[_Task, bytes], bytes] = OrderedDict()
-        self._tasks: dict[Hashable, _Task] = {}
+        self._tasks: dict[tuple[Integrator, Schedule | None], _Task] = {}
         self._held = 0
 
     def integrator(self, initial: Changes, tolerances: Tolerances) -> Integrator:
