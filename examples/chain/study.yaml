@@ -1,4 +1,4 @@
-# Ten rates and six data: what can be resolved, and what can be left out? See docs/examples/chain.md.
+# Ten rates and six data: what is resolved, and what can be left out? See docs/examples/chain.md.
 studies:
   rough:
     model: &chain

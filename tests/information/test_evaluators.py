@@ -47,7 +47,7 @@ def test_sums(name):
     noise, predictions, table = CASES[name]
     expected = plain.divergence(table, predictions, WEIGHTS)(predictions)
     found = mutual_information(noise, predictions, WEIGHTS)
-    assert (found.method, found.standard_error) == ("quadrature", 0)
+    assert (found.method, found.error) == ("quadrature", 0)
     assert found.value == pytest.approx(WEIGHTS @ expected, abs=1e-8)
 
 
@@ -56,8 +56,8 @@ def test_draws(name):
     noise, predictions, table = CASES[name]
     expected = plain.divergence(table, predictions, WEIGHTS)(predictions)
     found = mutual_information(noise, predictions, WEIGHTS, evaluator="sampled")
-    assert found.value == pytest.approx(WEIGHTS @ expected, abs=3 * found.standard_error)
-    assert found.standard_error < 0.003
+    assert found.value == pytest.approx(WEIGHTS @ expected, abs=3 * found.error)
+    assert found.error < 0.003
 
 
 @pytest.mark.parametrize("name", ["covariance", "poisson", "binomial", "multinomial"])
@@ -79,7 +79,7 @@ def test_a_prior_of_many_points(noise):
     predictions, weights = 12 * RNG.random((2000, 2)), RNG.dirichlet(np.ones(2000))
     sampled = mutual_information(noise, predictions, weights, evaluator="sampled")
     exact = mutual_information(noise, predictions, weights).value
-    assert sampled.value == pytest.approx(exact, abs=3 * sampled.standard_error)
+    assert sampled.value == pytest.approx(exact, abs=3 * sampled.error)
 
 
 def test_predictions_thousands_of_noise_widths_apart():
@@ -87,7 +87,7 @@ def test_predictions_thousands_of_noise_widths_apart():
     predictions[::2, 0] += 2
     found = mutual_information(Gaussian(1), predictions, np.ones(10))
     assert found.method == "sampled"
-    assert found.value == pytest.approx(np.log(5) + 0.336830820, abs=3 * found.standard_error)
+    assert found.value == pytest.approx(np.log(5) + 0.336830820, abs=3 * found.error)
 
 
 def test_the_lattice_grows_to_reach_a_far_point():

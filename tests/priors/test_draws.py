@@ -5,7 +5,7 @@ import pytest
 
 import priorsmith as ps
 from priorsmith.models.builtin import exponentials
-from priorsmith.priors.draws.annealing import Effort
+from priorsmith.priors.draws.annealing import DrawEffort
 from priorsmith.storage.records import load, save
 
 SEGMENTS = {0.6: 0.043085, 3: 0.526777, 12: 1.352508, 60: 2.739657}
@@ -35,7 +35,7 @@ def straight_box(sides):
 def little_effort(monkeypatch):
     for module in ("prior", "posterior"):
         effort = f"priorsmith.priors.draws.{module}.effort_for"
-        monkeypatch.setattr(effort, lambda *_: Effort(1024, 3e5, 0.04))
+        monkeypatch.setattr(effort, lambda *_: DrawEffort(1024, 3e5, 0.04))
 
 
 def assert_brackets(prior, exact):

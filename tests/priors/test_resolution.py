@@ -62,3 +62,14 @@ def test_a_box_loses_its_sides_thinnest_first(sides, directions):
         assert lost.value == pytest.approx(capacity(*sides[rung.free :]), abs=0.02 + 3 * lost.error)
     pasted = SelectSettings.read(yaml.safe_load(ladder.candidates())).candidates
     assert [entry.fix for entry in pasted.values()] == [rung.fix for rung in ladder.rungs]
+
+
+def test_a_constraint_leaves_only_the_values_that_it_allows():
+    bounds = {"a": (0, 400), "b": (0, 400), "c": (0, 0.1)}
+    model = ps.Model(lambda t: t, bounds, ps.Gaussian(1), constraint=lambda t: t[:, 0] <= t[:, 1])
+    prior = ps.optimal_prior(model)
+    assert ps.resolution(model, prior).resolved == ("a", "b")
+    rungs = ps.simpler_models(model, prior).rungs
+    assert list(rungs[1].fix) == ["c"]
+    assert rungs[2].information_lost.value == pytest.approx(capacity(400) - np.log(2), abs=0.3)
+    assert rungs[3].fix["a"] <= rungs[3].fix["b"]

@@ -12,5 +12,5 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.section("prior", PriorSettings)
     grid = load(snakemake.input.grid, Grid)
-    history = grid and iterate_on_grid(searchable(job.model()), grid, settings, job.seed)
+    history = iterate_on_grid(searchable(job.model()), grid, settings, job.seed) if grid else None
     save(snakemake.output.history, history)

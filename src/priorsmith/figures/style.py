@@ -63,6 +63,8 @@ def save_figure(figure: Figure, paths: Sequence[str | Path]) -> None:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
         figure.set_layout_engine(None)
+        for legend in figure.legends:  # or it would follow the crop, onto a warning below
+            legend.set_bbox_to_anchor((0, 0, 1, 1), transform=figure.transFigure)
         crop = figure.get_tightbbox().padded(0.1)
         for path in paths:
             undated = {"CreationDate": None} if str(path).endswith(".pdf") else None

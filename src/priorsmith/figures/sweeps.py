@@ -79,7 +79,9 @@ def branching_figure(sweep: Sweep) -> Figure:
 def scaling_figure(sweep: Sweep) -> Figure:
     drawn = np.array([prior.representation == "draws" for prior in sweep.priors])
     figure = Figure(figsize=(5 if drawn.all() else 8, 3.4))
-    left, *right = figure.subplots(1, 2 - drawn.all(), sharey=not drawn.any(), squeeze=False)[0]
+    left, *right = figure.subplots(
+        1, 1 if drawn.all() else 2, sharey=not drawn.any(), squeeze=False
+    )[0]
     places = swept_axis(left, sweep.over, sweep.values)
     information = np.array([prior.mutual_information for prior in sweep.priors])
     gaps = np.array([max(prior.gap, 0) for prior in sweep.priors])

@@ -7,7 +7,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.information.banded import Banded
 
 
-class Marginal(Protocol):
+class DataMarginal(Protocol):
     """The data's distribution p(x) = Σ w p(x | y) under one prior."""
 
     linearised: ClassVar[bool]
@@ -22,12 +22,12 @@ class Marginal(Protocol):
         """
 
 
-class SummedMarginal(Marginal, Protocol):
+class SummedMarginal(DataMarginal, Protocol):
     def gram(self, predictions: Array, base: Array) -> Banded:
         """∫ q_r q_s / p(x), where q_r is p(x | y_r), less p(x | y_base[r]) if base[r] < r."""
 
 
-class SampledMarginal(Marginal, Protocol):
+class SampledMarginal(DataMarginal, Protocol):
     def overlap(self) -> Array:
         """∫ p(x | y_a) p(x | y_b) / p(x) for the prior's own K atoms, (K, K)."""
 

@@ -1,10 +1,9 @@
 """The mutual information I = Σ w f_KL between the parameters and the data, under any prior."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from priorsmith.core.arrays import Array
+from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import WeightedPoints
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.information.choice import choose_evaluator, sampled_evaluator
@@ -20,19 +19,10 @@ _LARGEST_SUM = 5e9  # points × nodes; about a second
 _PAIRS = 4e7  # likelihoods in one replicate, where each costs an exponential
 
 
-@dataclass(frozen=True)
-class Information:
-    """I in nats. `method` is "quadrature", with an error of 0, or "sampled"."""
-
-    value: float
-    standard_error: float
-    method: str
-
-
 def mutual_information(
     noise: Noise, predictions: Array, weights: Array, *, seed: int = 0, evaluator: str = "auto"
-) -> Information:
-    """I for the prior that has `weights` (K,) on `predictions` (K, m)."""
+) -> Estimate:
+    """I for the prior that has `weights` (K,) on `predictions` (K, m), summed or sampled."""
     predictions, weights = predictions[weights > 0], weights[weights > 0] / weights.sum()
     chosen = choose_evaluator(noise, predictions, evaluator)
     dear = isinstance(chosen, Quadrature) and len(weights) * chosen.lattice.size > _LARGEST_SUM
@@ -40,12 +30,12 @@ def mutual_information(
         chosen = sampled_evaluator(noise)
     if isinstance(chosen, SummedEvaluator):
         value = weights @ chosen.refined().marginal(predictions, weights).divergence(predictions)
-        return Information(max(float(value), 0.0), 0.0, chosen.method)
+        return Estimate(max(float(value), 0.0), 0.0, chosen.method)
     values = [
         _one_estimate(chosen, noise, predictions, weights, child_seed(seed, "information", i))
         for i in range(REPLICATES)
     ]
-    return Information(float(np.mean(values)), float(standard_error(values)), chosen.method)
+    return Estimate(float(np.mean(values)), float(standard_error(values)), chosen.method)
 
 
 def standard_error(replicates: Array | list[float]) -> Array:

@@ -51,7 +51,7 @@ _SAMPLED_HANDICAP = {True: 1.0, False: 1.5}
 def solve_prior(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
     """Grid, Blahut–Arimoto, then moving atoms; or draws, where atoms would be too many."""
     grid = starting_grid(model, settings, seed)
-    history = grid and iterate_on_grid(searchable(model), grid, settings, seed)
+    history = iterate_on_grid(searchable(model), grid, settings, seed) if grid else None
     return solve_from(model, grid, history, settings, seed)
 
 

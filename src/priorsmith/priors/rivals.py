@@ -23,7 +23,7 @@ from priorsmith.priors.atoms.peaks import apart, climb, highest
 from priorsmith.priors.box import arcsine, midpoints
 from priorsmith.priors.continuous.densities import (
     Density,
-    Draws,
+    DrawsWithTails,
     NoLogNormalPriorError,
     named_density,
 )
@@ -101,7 +101,7 @@ class _Scorer:
             weights = softmax(log_cells + density.log_density(unit))
             prior = _Prior(box.forecast(unit), weights, np.log(len(unit) / 10))
             return self._scored(name, prior, density.warnings)
-        draws = Draws.of(density, _DRAWS, seed)
+        draws = DrawsWithTails.of(density, _DRAWS, seed)
         prior, warnings = _Prior.drawn(*draws.weighted()), density.warnings
         if not self._reach_worst_case(draws, generator(seed, "tails")):
             warnings += ("its shortfall may be too high, as draws missed some of its worst cases",)
@@ -120,7 +120,7 @@ class _Scorer:
             )
         return score or score_projected_nml(model, seed)
 
-    def _reach_worst_case(self, draws: Draws, rng: np.random.Generator) -> bool:
+    def _reach_worst_case(self, draws: DrawsWithTails, rng: np.random.Generator) -> bool:
         """Add tails until the worst case is one that enough draws are near."""
         embed = self._model.noise.embed
         for _ in range(_MOST_TAILS):
@@ -172,7 +172,7 @@ class _Scorer:
             return None
         bound, bound_error = self._bound(*(with_tails or points))
         error, shortfall = (
-            math.hypot(found.standard_error, prior.error),
+            math.hypot(found.error, prior.error),
             max(bound - found.value, 0),
         )
         return RivalScore(

@@ -37,8 +37,7 @@ def information_of_points(
     cloud = Cloud(model.forecast(points.points), points.weights)
     if len(points) == 1:
         return Estimate(0.0, 0.0, "exact"), cloud
-    found = mutual_information(model.noise, cloud.predictions, cloud.weights, seed=seed)
-    return Estimate(found.value, found.standard_error, found.method), cloud
+    return mutual_information(model.noise, cloud.predictions, cloud.weights, seed=seed), cloud
 
 
 def information_of_density(

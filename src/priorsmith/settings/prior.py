@@ -45,6 +45,9 @@ class PriorSettings(Settings):
         description="By default, weighted draws take over from atoms above 4 to 6 nats, where "
         "those would be too many. A higher `max_atoms` raises that level.",
     )
+    effort: Annotated[Positive, Field(ge=0.01, le=100)] = Field(
+        1, description="Multiplies the predictions spent on draws. Four times halves their error."
+    )
     acceptable_loss: Annotated[Number, Field(ge=0)] = Field(
         0.1, description="The information, in nats, that the simplest model may lose."
     )

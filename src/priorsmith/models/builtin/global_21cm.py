@@ -89,7 +89,9 @@ def build(
     if not parameters:
         raise InputError("`trough: none` needs `foreground: true`, or nothing is left to model")
     noise = Gaussian(_sigma(nu, sigma, hours, system_temperature))
-    return Model(spectrum, parameters, noise, args={"signal": signal, "terms": terms})
+    model = Model(spectrum, parameters, noise, args={"signal": signal, "terms": terms})
+    model.slowness = 5 if emulator else 1  # a neural network for each channel
+    return model
 
 
 def _frequencies(frequencies: ArrayLike | None, band: ArrayLike, channels: int) -> Array:

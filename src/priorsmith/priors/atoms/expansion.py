@@ -6,7 +6,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.newton import bounded_step
-from priorsmith.information.evaluator import Marginal
+from priorsmith.information.evaluator import DataMarginal
 from priorsmith.models.differences import Stencil
 from priorsmith.models.model import Model
 from priorsmith.priors.box import changes, forecast_box, snapped, speeds
@@ -65,7 +65,7 @@ def joined(parts: list[Expansion]) -> Expansion:
     return Expansion(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
 
-def expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
+def expand(model: Model, marginal: DataMarginal, unit: Array) -> Expansion:
     d = unit.shape[1]
     batches = -(
         -len(unit) * (2 * d + 1 + min(d, _MOST_COUPLED) ** 2 // 2) * max(d, model.outputs) // _CHUNK
@@ -73,7 +73,7 @@ def expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
     return joined([_expand(model, marginal, part) for part in np.array_split(unit, batches)])
 
 
-def _expand(model: Model, marginal: Marginal, unit: Array) -> Expansion:
+def _expand(model: Model, marginal: DataMarginal, unit: Array) -> Expansion:
     predictions, d = forecast_box(model, unit), unit.shape[1]
     steps = (_STEP / (speeds(model, unit, predictions) + _STEP / _WIDEST)).clip(min=1e-12)
     stencil = Stencil.within(steps, unit, np.zeros(d), np.ones(d))

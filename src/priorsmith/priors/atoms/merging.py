@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from priorsmith.core.arrays import Array
-from priorsmith.information.evaluator import Marginal
+from priorsmith.information.evaluator import DataMarginal
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import tree_frame
 from priorsmith.priors.box import changes, forecast_box
@@ -32,7 +32,7 @@ def close_pairs(model: Model, predictions: Array, radius: float) -> Array:
 
 
 def best_merges(
-    model: Model, marginal: Marginal, unit: Array, weights: Array, pairs: Array
+    model: Model, marginal: DataMarginal, unit: Array, weights: Array, pairs: Array
 ) -> tuple[Array, Array]:
     """Where each pair would best merge (p, d), and about how much I would rise (p,).
 

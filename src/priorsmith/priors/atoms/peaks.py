@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from priorsmith.core.arrays import Array
-from priorsmith.information.evaluator import Marginal
+from priorsmith.information.evaluator import DataMarginal
 from priorsmith.models.fit import local_fits
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover, mutated, thinned, tree_frame
@@ -21,7 +21,12 @@ _MOST_GENERATIONS = 10
 
 
 def climb(
-    model: Model, marginal: Marginal, starts: Array, steps: int, precision: float, cell: float = 0.1
+    model: Model,
+    marginal: DataMarginal,
+    starts: Array,
+    steps: int,
+    precision: float,
+    cell: float = 0.1,
 ) -> Expansion:
     """Climb f_KL from all `starts` (n, d) at once, until a step would gain under `precision`.
 
@@ -67,7 +72,7 @@ def _leaders(model: Model, points: Expansion, cell: float) -> Array:
 
 def wide_search(
     model: Model,
-    marginal: Marginal,
+    marginal: DataMarginal,
     probes: Cover,
     known: Array,
     precision: float,
@@ -123,7 +128,7 @@ def apart(model: Model, predictions: Array, radius: float) -> Array:
     return thinned(tree_frame(model, predictions)(embedded(model, predictions)), radius)
 
 
-def highest(model: Model, marginal: Marginal, unit: Array, radius: float) -> Array:
+def highest(model: Model, marginal: DataMarginal, unit: Array, radius: float) -> Array:
     """Points in falling order of f_KL, less those within `radius` of a higher one."""
     predictions = forecast_box(model, unit)
     order = np.argsort(-marginal.divergence(predictions), kind="stable")

@@ -8,7 +8,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.emulation.searches import emulated
-from priorsmith.information.evaluator import Marginal
+from priorsmith.information.evaluator import DataMarginal
 from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import Cover
 from priorsmith.priors.atoms.expansion import Expansion
@@ -78,7 +78,7 @@ class AtomSolver(ABC, Generic[Evaluator]):
     def _solve(self, unit: Array, weights: Array) -> Solution: ...
 
     def _wide_search(
-        self, marginal: Marginal, known: Array, precision: float, count: int
+        self, marginal: DataMarginal, known: Array, precision: float, count: int
     ) -> Expansion:
         """The emulator's peaks. It rounds kinks, so the model climbs on from `count`."""
         peaks = wide_search(self._emulator, marginal, self._probes, known, precision, self._rng)
@@ -87,7 +87,7 @@ class AtomSolver(ABC, Generic[Evaluator]):
         starts = peaks.unit[apart(self._model, peaks.predictions, self._scale / 10)[:count]]
         return climb(self._model, marginal, starts, _LAST_STEPS, precision, self._scale / 10)
 
-    def _revalued(self, marginal: Marginal, points: Expansion) -> Expansion:
+    def _revalued(self, marginal: DataMarginal, points: Expansion) -> Expansion:
         """An expansion of the emulator, with the predictions and f_KL of the model itself."""
         if self._emulator is self._model:
             return points

@@ -70,7 +70,7 @@ def named_density(model: Model, name: str, lognormal: LogNormalSettings, seed: i
 
 
 @dataclass(eq=False)
-class Draws:
+class DrawsWithTails:
     """Draws from a density, and from tempered paths that lead from it toward `targets`.
 
     Weighting all of them as one mixture (the balance heuristic) gives p(x) near a target, even
@@ -83,7 +83,7 @@ class Draws:
     _paths: list[list[Stage]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, density: Density, count: int, seed: int) -> "Draws":
+    def of(cls, density: Density, count: int, seed: int) -> "DrawsWithTails":
         prior = density.scored()
         count = 2 ** int(np.log2(min(2 * prior.size, count)))
         return cls(density, prior.theta(prior.draw(count, generator(seed, "draws"))))

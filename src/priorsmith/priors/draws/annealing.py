@@ -30,7 +30,7 @@ _VISIBLE = 0.1  # of the width: an axis that is thinner is left out
 
 
 @dataclass(frozen=True)
-class Effort:
+class DrawEffort:
     """The `error` to aim for with so many `points`, unless that takes more than some `calls`."""
 
     points: int = 4096
@@ -39,7 +39,7 @@ class Effort:
 
 
 @dataclass(eq=False)
-class Cloud:
+class Particles:
     """`targets` (n, a) are the points z, and `squares` their squared distances over `width`²."""
 
     targets: Array
@@ -66,14 +66,16 @@ class Cloud:
         error = math.hypot(np.linalg.norm(shares - 1 / count), _ROUGH_FITS)
         return Estimate(value, error, "annealed")
 
-    def resampled(self, rng: np.random.Generator) -> "Cloud":
+    def resampled(self, rng: np.random.Generator) -> "Particles":
         rows = systematic_rows(self.weights, len(self.squares), rng)
         even = np.full(len(rows), self.log_mass.value)
         parts = self.targets[rows], self.places[rows], self.squares[rows]
-        return Cloud(*parts, self.width, even, self.founders[rows])
+        return Particles(*parts, self.width, even, self.founders[rows])
 
 
-def anneal(projector: Projector, width: float, effort: Effort, rng: np.random.Generator) -> Cloud:
+def anneal(
+    projector: Projector, width: float, effort: DrawEffort, rng: np.random.Generator
+) -> Particles:
     surface, annealer, first_call = (
         projector.surface,
         _Annealer(projector, effort, rng),
@@ -104,21 +106,21 @@ def anneal(projector: Projector, width: float, effort: Effort, rng: np.random.Ge
 
 
 class _Annealer:
-    def __init__(self, projector: Projector, effort: Effort, rng: np.random.Generator) -> None:
+    def __init__(self, projector: Projector, effort: DrawEffort, rng: np.random.Generator) -> None:
         self._projector, self._surface = projector, projector.surface
         self._effort, self._rng = effort, rng
         self._renewal = 0.7  # the share of a residual's variance that a move draws anew
 
-    def first(self, least: float) -> Cloud:
+    def first(self, least: float) -> Particles:
         probes, positions = self._projector.probes, self._projector.probe_positions
         count = min(self._effort.points, _FEWEST_POINTS)
         width = max(least, float(np.linalg.norm(positions - positions.mean(0), axis=1).max()) / 3)
         rows, zeros = self._rng.integers(len(probes), size=count), np.zeros(count)
         places = self._surface.at(probes[rows], width, held=self._projector.held)
-        cloud = Cloud(places.position, places, zeros, width, zeros, np.arange(count))
+        cloud = Particles(places.position, places, zeros, width, zeros, np.arange(count))
         return self.fresh(self.fresh(cloud, width, count), width, count)
 
-    def fresh(self, cloud: Cloud, width: float, count: int) -> Cloud:
+    def fresh(self, cloud: Particles, width: float, count: int) -> Particles:
         """Importance sampling from normals about the points of the surface in `cloud`."""
         starts = cloud.places[systematic_rows(cloud.weights, count, self._rng)]
         axes = self._axes(width)
@@ -131,14 +133,14 @@ class _Annealer:
             for block in np.array_split(targets, -(-len(targets) // 128))
         ]
         log_weights = self._log_density(places, squares, width) - np.concatenate(log_proposal)
-        return Cloud(targets, places, squares, width, log_weights, np.arange(len(targets)))
+        return Particles(targets, places, squares, width, log_weights, np.arange(len(targets)))
 
-    def steps_for(self, cloud: Cloud, width: float) -> float:
+    def steps_for(self, cloud: Particles, width: float) -> float:
         """With the log weights spread by s in all, the variance is s² / steps for each point."""
         spread = self._spread(cloud) * math.log(cloud.width / width)
         return _CORRELATION * spread**2 / (len(cloud.squares) * self._effort.error**2)
 
-    def lowered(self, cloud: Cloud, least: float, steps: int) -> Cloud:
+    def lowered(self, cloud: Particles, least: float, steps: int) -> Particles:
         """One of `steps` toward the width `least`, or a shorter one if the weights need that."""
         if (
             self._surface.extents[cloud.targets.shape[1] :].max(initial=0)
@@ -159,7 +161,7 @@ class _Annealer:
         self._move(cloud)
         return cloud
 
-    def widened(self, cloud: Cloud, axes: int) -> Cloud:
+    def widened(self, cloud: Particles, axes: int) -> Particles:
         """With further axes, along which the surface has until now been too thin to matter."""
         if axes <= cloud.targets.shape[1]:
             return cloud
@@ -170,9 +172,9 @@ class _Annealer:
         log_weights = cloud.log_weights + np.vecdot(normals, normals) / 2
         log_weights += self._log_density(places, squares, width)
         log_weights -= self._log_density(cloud.places, cloud.squares, width)
-        return Cloud(targets, places, squares, width, log_weights, cloud.founders)
+        return Particles(targets, places, squares, width, log_weights, cloud.founders)
 
-    def _move(self, cloud: Cloud) -> None:
+    def _move(self, cloud: Particles) -> None:
         """A Metropolis step that redraws part of each residual."""
         axes, width, kept = cloud.targets.shape[1], cloud.width, math.sqrt(1 - self._renewal)
         spread, normals = (
@@ -195,7 +197,7 @@ class _Annealer:
     def _log_density(self, places: Places, squares: Array, width: float) -> Array:
         return self._surface.log_tilt(places, width) - squares.clip(max=1e6) / 2
 
-    def _spread(self, cloud: Cloud) -> float:
+    def _spread(self, cloud: Particles) -> float:
         """Of the log weights, for each e-fold by which the width falls."""
         weights = cloud.weights
         return math.sqrt(weights @ (cloud.squares - weights @ cloud.squares) ** 2 + 0.01)

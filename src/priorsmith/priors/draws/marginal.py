@@ -13,7 +13,7 @@ from priorsmith.core.arrays import Array
 from priorsmith.core.estimate import Estimate
 from priorsmith.core.points import systematic_rows
 from priorsmith.models.fit import local_fits
-from priorsmith.priors.draws.annealing import Cloud, Effort
+from priorsmith.priors.draws.annealing import DrawEffort, Particles
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places
 
@@ -68,7 +68,7 @@ class DrawnPrior:
         unit, log_weights = map(np.concatenate, zip(*parts, strict=True))
         return unit, log_weights
 
-    def measured(self, cloud: Cloud, effort: Effort) -> Measured:
+    def measured(self, cloud: Particles, effort: DrawEffort) -> Measured:
         """From simulated data sets. A first few show how many draws each one needs."""
         surface, draws, size = (
             self.projector.surface,
@@ -98,7 +98,7 @@ class DrawnPrior:
             Estimate(float(logsumexp(regrets)) - math.log(len(shares)), nml_error, "annealed"),
         )
 
-    def _terms(self, cloud: Cloud, rows: Array, draws: int) -> Array:
+    def _terms(self, cloud: Particles, rows: Array, draws: int) -> Array:
         """(4, n): log p(x | θ) / p(x), its bracket, a control of mean 0, log max p(x | θ) / p(x).
 
         An estimate of log p(x) is too low on average, and too high with the true z among its
@@ -137,7 +137,7 @@ class DrawnPrior:
             if steps is None:
                 return np.zeros(len(some))
             return (
-                np.vecdot(slopes @ steps[:, :, None], solved @ steps[:, :, None], axis=1)[:, 0] / 2
+                np.vecdot(np.vecdot(slopes, steps[:, None]), np.vecdot(solved, steps[:, None])) / 2
             )
 
         fresh = [along(surface.noise.sample(truths.forecasts, self.rng)) for _ in range(32)]

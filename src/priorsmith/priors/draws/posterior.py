@@ -39,7 +39,7 @@ def drawn_posterior(
             Proposal(law, centres),
             int(share * effort_for(surface).points) // _CENTRES,
         )
-        targets = np.vstack(proposal.draw(max(draws, 4), rng))
+        targets = proposal.draw(max(draws, 4), rng).reshape(-1, len(surface.extents))
         owners = np.repeat(np.arange(_CENTRES), max(draws, 4))
         places, squares = law.projector.nearest(centres[owners], targets, WIDTH)
         theta = surface.theta(law.finished(places, targets).unit)

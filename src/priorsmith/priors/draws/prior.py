@@ -16,7 +16,7 @@ from priorsmith.core.points import systematic_rows
 from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.priors.box import onto_bounds
-from priorsmith.priors.draws.annealing import Cloud, Effort, anneal
+from priorsmith.priors.draws.annealing import DrawEffort, Particles, anneal
 from priorsmith.priors.draws.marginal import DrawnPrior
 from priorsmith.priors.draws.projection import Projector
 from priorsmith.priors.draws.surface import Places, Surface, surface_of
@@ -33,18 +33,18 @@ _UNSEEN = 0.05  # noise widths
 _LISTED = 2048  # draws
 
 
-def effort_for(surface: Surface, share: float = 1.0) -> Effort:
+def effort_for(surface: Surface, share: float = 1.0) -> DrawEffort:
     """A `share` of the usual; less for a costly model, or for many parameters or outputs."""
-    usual, d, axes = Effort(), surface.dimension, len(surface.extents)
+    usual, d, axes = DrawEffort(), surface.dimension, len(surface.extents)
     dearness = max((d + surface.model.outputs * (1 + axes / 50) + d * axes / 10) / _USUAL_COST, 1)
     part = share / max(dearness, surface.slowness)
-    points = max(2 ** round(math.log2(usual.points * math.sqrt(part))), 256)
-    return Effort(points, usual.calls * part, usual.error / math.sqrt(share))
+    points = int(np.clip(usual.points * math.sqrt(part), 256, 2 * usual.points))
+    return DrawEffort(points, usual.calls * part, usual.error / math.sqrt(share))
 
 
 def draw_prior(
-    surface: Surface, effort: Effort, seed: int, optimal: bool = True
-) -> tuple[DrawnPrior, Cloud]:
+    surface: Surface, effort: DrawEffort, seed: int, optimal: bool = True
+) -> tuple[DrawnPrior, Particles]:
     """The nearly `optimal` prior, or else plain projected NML; and its points z."""
     rng, width = generator(seed, "draws"), WIDTH if optimal else 1.0
     projector = Projector(surface, rng)
@@ -54,7 +54,7 @@ def draw_prior(
 
 def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPrior:
     start, surface = time.perf_counter(), surface_of(model)
-    effort = effort_for(surface)
+    effort = effort_for(surface, settings.effort)
     prior, cloud = draw_prior(surface, effort, seed)
     found = prior.measured(cloud, effort).information
     rows = systematic_rows(cloud.weights, min(len(cloud.squares), _LISTED), prior.rng)
@@ -69,7 +69,9 @@ def drawn_optimum(model: Model, settings: PriorSettings, seed: int) -> OptimalPr
     gap = max(excess - _TRUST * float(cloud.weights @ overshoot(cloud.places)), excess / 3, 0)
     gap = max(gap + max(_MARGIN * prior.log_mass.error, _LEAST_MARGIN), found.error)
     tolerance = settings.tolerance or DRAWN_TOLERANCE
-    advice = "The experiment resolves too many points for atoms, and draws come no closer."
+    advice = "The experiment resolves too many points for atoms, " + (
+        "and draws come no closer." if gap > tolerance + 3 * found.error else "so raise `effort`."
+    )
     return OptimalPrior(
         atoms=draws,
         mutual_information=value,

@@ -16,6 +16,7 @@ from priorsmith.priors.draws.surface import Places, Surface
 _GAP, _TRIAL, _PUSH = 1.5, 2.0, 3.0
 _THINNEST_SIDE, _LONGEST_SIDE = 0.3, 60.0  # the ends of other sides hold under 0.005 nats
 
+FORBIDDEN = 1e30  # squared distances above this mark fixed values that a constraint forbids
 _TOLERANCE = 0.02  # of the squared distance, in squared widths
 _LEAST_DAMPING = 0.02  # squared widths, for a step across the whole box
 _STALE = 0.07  # the share of a step that its slopes may miss
@@ -57,7 +58,7 @@ class Projector:
         rows = np.flatnonzero((self._rng.random(len(squares)) < chance) & (squares > 0.2))
         if len(rows):
             others, reached = self.descend(self.beside(targets[rows], width), targets[rows], width)
-            gains = squares[rows].clip(max=1e30) - reached
+            gains = squares[rows] - reached
             share = len(rows) / (len(rows) + 200)
             self._stuck += share * (np.minimum(gains.clip(min=0) ** 2, 1).mean() - self._stuck)
             better = gains > 0.05
@@ -86,8 +87,8 @@ class Projector:
         squares = _squares(places.position[:, :axes] - targets)
         held = np.broadcast_to(self.held if held is None else held, places.unit.shape)
         least, identity = _LEAST_DAMPING * width**2, np.eye(places.unit.shape[1])
-        squares[~self.surface.keeps(places.unit, held)] = np.inf
-        rows, damping = np.flatnonzero(squares < np.inf), np.full(len(places), least)
+        squares[~self.surface.keeps(places.unit, held)] = 1e3 * FORBIDDEN * width**2
+        rows, damping = np.flatnonzero(squares < FORBIDDEN * width**2), np.full(len(places), least)
         slack = np.zeros(len(places))  # what one more step would have gained
         # Slopes toward a wall are never put to the test, so some are renewed by lot.
         due, aged = self._rng.random(len(places)) < 0.15, np.zeros(len(places), dtype=bool)

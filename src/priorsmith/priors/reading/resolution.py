@@ -8,7 +8,7 @@ from priorsmith.core.seeds import generator
 from priorsmith.models.model import Model
 from priorsmith.models.redundancy import Redundancy, redundancy
 from priorsmith.priors.draws.faces import nearest_fixed
-from priorsmith.priors.draws.projection import Projector
+from priorsmith.priors.draws.projection import FORBIDDEN, Projector
 from priorsmith.priors.draws.surface import Places, Surface, surface_of
 from priorsmith.priors.reading.survey import survey_of
 from priorsmith.priors.reading.verdict import ENOUGH_WEIGHT, Resolution
@@ -21,7 +21,7 @@ _FAINTEST = 0.2  # a slope, across the whole box
 
 _WORK, _FEWEST_POINTS, _MOST_POINTS = 40_000, 24, 1024  # points × parameters²
 _HELD = 2_000_000  # slopes in memory at a time
-_SURVEYED = 200
+_SURVEYED = 128
 _ITERATIONS = 60
 
 
@@ -42,7 +42,9 @@ def resolve(model: Model, prior: WeightedPoints, exact: bool = True) -> Resoluti
     for axes in np.array_split(tested, -(-len(tested) * places.slopes.size // _HELD) or 1):
         shares[axes] = _rules_out_bounds(projector, places, axes) @ weights
     cloud = survey_of(surface)
-    rows = systematic_rows(cloud.weights, min(count, _SURVEYED), generator(0, "survey"))
+    rows = systematic_rows(
+        cloud.weights, min(max(count // 3, _FEWEST_POINTS), _SURVEYED), generator(0, "survey")
+    )
     lengths = _lengths(Projector(surface, generator(0, "directions")), cloud.places[rows])
     directions = ((lengths >= _SHORTEST).mean(axis=0) >= ENOUGH_WEIGHT).sum()
     rank = len(names) - len(found.ignored) - sum(len(g.names) - g.rank for g in found.groups)
@@ -63,9 +65,15 @@ def _rules_out_bounds(projector: Projector, places: Places, axes: Array) -> Arra
             break
         owners, starts = sides[which, rows].astype(int) * len(axes) + which, places[rows]
         ends, squares = nearest_fixed(
-            projector, np.vstack(fixes), owners, starts, starts.position, 1.0, _RULED_OUT**2
+            projector,
+            fixes.reshape(-1, surface.dimension),
+            owners,
+            starts,
+            starts.position,
+            1.0,
+            _RULED_OUT**2,
         )
-        far[which, rows] = np.isinf(squares) | (
+        far[which, rows] = (squares > FORBIDDEN) | (
             _stretch(surface, starts, ends) * squares**0.5 >= _RULED_OUT
         )
     return far
@@ -79,7 +87,7 @@ def _lengths(projector: Projector, places: Places) -> Array:
     """
     _, sizes, directions = np.linalg.svd(places.slopes, full_matrices=False)
     taken = sizes > _FAINTEST
-    for _ in range(2):
+    for fit in (projector.descend, projector.nearest):
         chords, lengths = np.zeros(directions.shape), np.zeros(taken.shape)
         every = np.argwhere(taken)
         for block in np.array_split(every, -(-len(every) * places.slopes[0].size // _HELD) or 1):
@@ -88,8 +96,7 @@ def _lengths(projector: Projector, places: Places) -> Array:
                 return lengths
             starts, along = places[rows], directions[rows, slots]
             ahead, behind = (
-                projector.nearest(starts, starts.position + push * along, 1.0)[0]
-                for push in (_PUSH, -_PUSH)
+                fit(starts, starts.position + push * along, 1.0)[0] for push in (_PUSH, -_PUSH)
             )
             chords[rows, slots] = ahead.position - behind.position
             stretch = _stretch(projector.surface, ahead, behind)

@@ -20,10 +20,10 @@ from priorsmith.models.model import Model
 from priorsmith.priors.atoms.cover import thinned
 from priorsmith.priors.atoms.grid import channel_of
 from priorsmith.priors.blahut_arimoto import blahut_arimoto
-from priorsmith.priors.draws.annealing import Cloud
+from priorsmith.priors.draws.annealing import Particles
 from priorsmith.priors.draws.faces import nearest_fixed
 from priorsmith.priors.draws.prior import WIDTH, overshoot
-from priorsmith.priors.draws.projection import Projector
+from priorsmith.priors.draws.projection import FORBIDDEN, Projector
 from priorsmith.priors.draws.surface import Places, Surface, surface_of
 from priorsmith.priors.reading.ladder import Ladder, Rung
 from priorsmith.priors.reading.survey import survey, survey_of
@@ -117,7 +117,7 @@ class _Descent:
         ratios, weights = np.exp(changes), cloud.weights
         kept = float(weights @ ratios)
         log_weights = cloud.log_weights + changes
-        self.cloud = Cloud(cloud.targets, places, squares, WIDTH, log_weights, cloud.founders)
+        self.cloud = Particles(cloud.targets, places, squares, WIDTH, log_weights, cloud.founders)
         self.projector = Projector(self.surface, self._rng, self.fixed.copy())
         if kept < _FEWEST_KEPT or self.cloud.effective_share < _FEWEST_EFFECTIVE:
             self.cloud = survey(self.projector, self._rng)
@@ -209,7 +209,7 @@ class _Atoms:
         edges = edges[thinned(edges.position, 0.7)[: 30 + 2 * len(owners)]]
         forecasts = np.vstack([self._places.forecasts, edges.forecasts])
         weights = np.append(
-            self._weights * (squares < np.inf), np.full(len(edges), 0.1 / len(edges))
+            self._weights * (squares < FORBIDDEN), np.full(len(edges), 0.1 / len(edges))
         )
         noise = descent.surface.noise
         channel = channel_of(choose_evaluator(noise, forecasts, budget=1e6), forecasts, 0)
@@ -218,6 +218,4 @@ class _Atoms:
         heavy = weights > 1e-4 * weights.max()
         kept = mutual_information(noise, forecasts[heavy], weights[heavy] / weights[heavy].sum())
         value = max(self._prior.mutual_information - kept.value, 0.0)
-        return Estimate(
-            value, math.hypot(kept.standard_error, self._prior.standard_error), kept.method
-        )
+        return Estimate(value, math.hypot(kept.error, self._prior.standard_error), kept.method)
