@@ -31,6 +31,8 @@ import numpy as np
 BOX = {"top": (0.2, 1), "log_half": (-1, 1)}
 def predict(theta, count):
     return theta[:, :1] / (1 + np.exp(2 * (theta[:, 1:] - np.linspace(-0.7, 0.9, count))))
+def respond(theta, doses):
+    return theta[:, :1] / (1 + np.exp(2 * (theta[:, 1:] - doses)))
 def simulate(theta, rng, count):
     return rng.binomial(30, predict(theta, count))
 def cells(theta, rng, count):
@@ -169,6 +171,14 @@ def design(count: int, folder: Path) -> Case:
     }, f"ps.rank_designs({{{made}}})"
 
 
+def best_design(count: int, folder: Path) -> Case:
+    noise, choice = {"kind": "gaussian", "sigma": 0.1}, {"arg": "doses", "bounds": [-3, 3]}
+    model = {"predict": "hill.py:respond", "parameters": BOX, "noise": noise}
+    asked = {"prior": "given", "optimize": choice | {"count": count}}
+    made = "ps.Model(hill.respond, hill.BOX, ps.Gaussian(0.1))"
+    return {"model": model, "design": asked}, f"ps.optimize_design({made}, **{asked})"
+
+
 @dataclass(frozen=True)
 class Feature:
     unit: str
@@ -185,6 +195,7 @@ FEATURES = {
     "sweep": Feature("values", 3, sweep),
     "channel": Feature("inputs", 2000, channel),
     "design": Feature("alternatives", 3, design),
+    "best_design": Feature("measurements", 6, best_design),
     "fit": Feature("data", 100, fit),
     "sbml_fit": Feature("data", 100, network),
     "search": Feature("data", 100, search),

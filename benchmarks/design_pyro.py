@@ -115,6 +115,7 @@ def main() -> None:
         return f"{np.mean(tasks.drug_gains(times, 2048, 8192)):.3f}"
 
     print("| Search | Seconds | Information |\n|---|---|---|")
+    list(descend(contrastive(2, 2), [1e-3]))  # the first step imports for two seconds
     start = time.process_time()
     times = times_alone(options.seed)
     print(f"| priorsmith, the times alone | {time.process_time() - start:.1f} | {score(times)} |")

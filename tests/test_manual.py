@@ -55,7 +55,10 @@ def logistic_is_scipys(names):
 
 
 CLAIMS = {
-    "design.md": lambda names: names["design"].names[0] == "σ = 0.1",
+    "design.md": lambda names: (
+        names["design"].values == pytest.approx([0, 2], abs=0.1)
+        and names["ranking"].names[0] == "σ = 0.1"
+    ),
     "fitting.md": lambda names: abs(names["result"].parameters()["V"]["median"] - 200) < 5,
     "noise.md": logistic_is_scipys,
     "formats.md": lambda names: len(names["rows"]["theta"]) == len(names["rows"]["x"]) > 0,

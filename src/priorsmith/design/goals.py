@@ -153,7 +153,7 @@ class DensityGoal(ModelGoal):
         return replace(score, widths=self.target.widths(self.known, found.truths, found.guesses))
 
     def widths(self, arguments: Arguments) -> Array:
-        """The expected standard deviations alone."""
+        """The expected widths alone."""
         model = self.experiment.build(**arguments)
         found = density_information(
             model, self.prior(model), seed=self.seed, tolerance=None, most=_PAIRS

@@ -36,10 +36,7 @@ def learnt_experiment(
     rough = _mean(points[:_ROUGH], data[:_ROUGH], seed)(points)
     data = np.column_stack([_stabilised(*pair) for pair in zip(data.T, rough.T, strict=True)])
     mean = _mean(points, data, seed)
-    residuals = data - mean(points)
-    reach = _OUTLIER * np.abs(residuals).mean(axis=0)
-    covariance = np.atleast_2d(np.cov(residuals.clip(-reach, reach).T))
-    covariance += np.diag(1e-3 * covariance.diagonal() + 1e-6)
+    covariance = _covariance(data, mean(points))
     last: list[Array] = [np.empty(0), np.empty(0)]
 
     def means(theta: Array) -> Array:
@@ -67,6 +64,18 @@ def _mean(inputs: Array, data: Array, seed: int) -> Callable[[Array], Array]:
         return means
 
     return mean
+
+
+def _covariance(data: Array, means: Array) -> Array:
+    """Of the noise where the mean moves. Counts that are nearly always zero have little noise on
+    average, but not where they tell anything."""
+    sizes, signal = np.abs(data - means), (means - np.median(means, axis=0)) ** 2 + 1e-100
+    reach = _OUTLIER * np.maximum(sizes.mean(axis=0), np.average(sizes, 0, signal))
+    residuals = (data - means).clip(-reach, reach)
+    covariance = residuals.T @ residuals / len(data) + 1e-6 * np.eye(data.shape[1])
+    variances = np.maximum(covariance.diagonal(), np.average(residuals**2, 0, signal))
+    np.fill_diagonal(covariance, 1.001 * variances)
+    return covariance
 
 
 def _stabilised(values: Array, means: Array) -> Array:

@@ -18,7 +18,7 @@ _MOST_SHOWN = 30
 
 @dataclass(frozen=True, eq=False)
 class Widths:
-    """Standard deviations (k,) of `names`: `before` any data, and expected `after` each design."""
+    """Widths (k,) of `names`: `before` any data, and expected `after` each design."""
 
     names: tuple[str, ...]
     before: Array
@@ -36,8 +36,9 @@ class Sketch:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OptimalDesign(Tabular):
-    """The chosen `arguments`, and their `score` from draws that had no part in the choice.
+    """The best design: its `values`, and their `mutual_information` and `standard_error` in nats.
 
+    `arguments` has the values by name, and `score` comes from draws that had no part in the choice.
     `rivals` and `rival_arguments` are those of the `present` and the `even` design. `slack` has
     (k, 2) ranges in which each value alone may lie, at a cost of `slip` nats at most. `curve` has
     the best score for each of `counts` measurements.
@@ -77,7 +78,7 @@ class OptimalDesign(Tabular):
         return with_warnings([self.verdict()], self.warnings)
 
     def plot(self) -> Any:
-        """The figure that the workflow writes."""
+        """The figure of the values, their gain, and the expected widths."""
         # By name, since a change to a figure must not make the workflow compute anything.
         figures = import_module(f"{__name__.partition('.')[0]}.figures.optimal_design")
         return figures.optimal_design_figure(self)

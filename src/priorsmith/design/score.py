@@ -15,7 +15,7 @@ _DOUBTFUL = 0.2  # nats
 class Score:
     """The information in nats, with the names that an `OptimalPrior` has for it.
 
-    `widths` are the expected standard deviations after the experiment, where they came with it.
+    `widths` are the expected widths after the experiment, where they came with it.
     """
 
     mutual_information: float

@@ -88,7 +88,7 @@ class SimulatorQuestion(Question):
             np.fill_diagonal(table, -np.inf)
             table += generator(self.seed, "widths").gumbel(size=table.shape)
             after[name] = spread(truths[: table.shape[1]] - truths[table.argmax(axis=0)])
-        return Widths(goal.space.names, truths.std(axis=0), after)
+        return Widths(goal.space.names, spread(truths - np.roll(truths, 1, axis=0)), after)
 
     def signals(self, arguments: Arguments, measurements: Measurements, count: int) -> Array:
         data = self.simulations.data

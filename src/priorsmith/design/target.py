@@ -35,7 +35,7 @@ class Target:
         return cls(", ".join(about), lambda theta: theta[:, columns], columns)
 
     def widths(self, space: Space, first: Array, second: Array) -> Array:
-        """Standard deviations of the parameters and then of `derived`, from pairs of draws."""
+        """Widths of the parameters and then of `derived`, from pairs of draws."""
         gaps, period = first - second, (space.upper - space.lower)[space.periodic]
         gaps[:, space.periodic] = (gaps[:, space.periodic] + period / 2) % period - period / 2
         if self.derived and self.quantity:
@@ -44,8 +44,11 @@ class Target:
 
 
 def spread(gaps: Array) -> Array:
-    """Standard deviations, from the `gaps` (n, k) between pairs of draws."""
-    return np.sqrt((gaps**2).mean(axis=0) / 2)
+    """Mean widths, from the `gaps` (n, k) between pairs of draws of many distributions.
+
+    For normal ones that is the mean standard deviation. A mean square would rest on a few gaps.
+    """
+    return np.abs(gaps).mean(axis=0) * np.sqrt(np.pi) / 2
 
 
 def _derived(space: Space, function: Callable[[Array], Any]) -> Target:

@@ -29,7 +29,11 @@ def optimal_design_figure(design: OptimalDesign) -> Figure:
     if design.counts:
         _curve(figure.add_subplot(grid[-1, 1]), design)
     _widths(figure.add_subplot(grid[-1, 2 if design.counts else slice(1, 3)]), design.widths)
-    unplotted = [f"{n} = {v}" for n, v in design.arguments.items() if n not in design.slack]
+    unplotted = [
+        f"{n} = {np.asarray(v).tolist()}"
+        for n, v in design.arguments.items()
+        if n not in design.slack
+    ]
     title = f"The best design for {design.about}"
     figure.suptitle(text("; ".join([title, *unplotted])), fontsize=10, wrap=True)
     show_warnings(figure, design.warnings)
