@@ -53,6 +53,7 @@ benchmark: peers
 	$(BIN)/python benchmarks/examples.py --data $(DATA)
 	$(BIN)/python benchmarks/petab_problems.py suite likelihoods --data $(DATA)/petab
 	$(BIN)/python benchmarks/priors.py --limit 10
+	$(BIN)/python benchmarks/design_pyro.py --seconds 16
 	$(BIN)/python benchmarks/evidence.py --data $(DATA) --limit 60
 	$(BIN)/python benchmarks/inference.py peers --budgets 2000 10000
 

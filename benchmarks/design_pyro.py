@@ -1,7 +1,6 @@
 """The fifteen sampling times, by priorsmith and by gradient searches in Pyro, side by side.
 
-    pip install pyro-ppl
-    python benchmarks/design_pyro.py --seconds 60
+    python benchmarks/design_pyro.py --seconds 16
 
 Pyro follows Adam on the contrastive bound and on the variational posterior bound of Foster et al.
 (2020), from even spacing. Every design is scored by the same independent sum, outside the timing.
@@ -104,7 +103,7 @@ def times_alone(seed: int) -> tasks.Array:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="for each of Pyro's searches")
+    parser.add_argument("--seconds", type=float, default=16, help="for each of Pyro's searches")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     torch.set_num_threads(1)

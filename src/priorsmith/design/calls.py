@@ -61,7 +61,9 @@ def rank_designs(
     `settings` are `prior` and `about`, as for `optimize_design`, and the keys of a study's `prior`
     section. Each simulator spends the whole of `simulations`.
     """
-    asked = {key: settings.pop(key) for key in ("prior", "about") if key in settings}
+    asked: dict[str, Any] = {
+        key: settings.pop(key) for key in ("prior", "about") if key in settings
+    }
     solver = PriorSettings.read(settings)
     brief = _brief(asked, solver, seed)
     if "simulations" in settings:

@@ -22,7 +22,9 @@ class Choice:
         self.name, self.spacing = settings.arg, settings.spacing
         self.among = None if settings.among is None else _listed(settings.among)
         self.distinct = bool(self.spacing) or not settings.repeats
-        self.lower, self.upper = settings.bounds or (0, len(settings.among or []) - 1)
+        ends: tuple[float, float] = settings.bounds or (0, len(settings.among or []) - 1)
+        self.lower: float = ends[0]
+        self.upper: float = ends[1]
         depth = 0 if self.among is None else self.among.ndim - 1
         self.single = np.ndim(present) == depth and (
             settings.count is None or (settings.count == 1 and present is not None)

@@ -122,7 +122,7 @@ class Fisher(Criterion):
         prior, terms = np.broadcast_to(np.eye(d), (count, d, d)), []
         for sign, frame in self._frames:
             seen = features if sign > 0 else features @ frame
-            factor = np.linalg.qr(np.concatenate([seen, prior], axis=1), mode="r")
+            factor = np.asarray(np.linalg.qr(np.concatenate([seen, prior], axis=1), mode="r"))
             size = np.log(np.abs(np.diagonal(factor, axis1=1, axis2=2))).sum(axis=1)
             terms.append((sign, size, frame @ np.linalg.inv(factor) if roots else factor))
         return terms

@@ -305,7 +305,8 @@ class CandidatesGoal(ModelGoal):
         return shared, models
 
     def _rivals(self, arguments: Arguments) -> list[tuple[Model, ScoredPrior, Restriction | None]]:
-        rivals, (shared, models) = [], self._models(arguments)
+        rivals: list[tuple[Model, ScoredPrior, Restriction | None]] = []
+        shared, models = self._models(arguments)
         for (name, candidate), model in zip(self._candidates.items(), models, strict=True):
             with naming(name):
                 if model.outputs != shared.outputs:

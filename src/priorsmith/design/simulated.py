@@ -129,7 +129,8 @@ class SimulatedGoal(Goal):
     @property
     def stages(self) -> list[Stage]:
         def of_subsets(stage: Stage, arguments: Arguments) -> Criterion:
-            return Learnt(self._simulations, *arguments, stage(arguments))
+            [name] = arguments
+            return Learnt(self._simulations, name, stage(arguments))
 
         return [partial(of_subsets, stage) for stage in self.planner.stages]
 

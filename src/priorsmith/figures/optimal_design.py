@@ -94,8 +94,7 @@ def _widths(axes: Axes, widths: Widths) -> None:
     names = widths.names[-_MOST_WIDTHS:]
     for design, after in reversed(widths.after.items()):
         shares = (after / widths.before)[-_MOST_WIDTHS:]
-        style = {"color": _COLOURS[design], "ms": 5, "label": design}
-        axes.plot(shares, range(len(names)), _MARKERS[design], **style)
+        axes.plot(shares, range(len(names)), _MARKERS[design], c=_COLOURS[design], label=design)
     axes.set_yticks(range(len(names)), map(text, names))
     axes.set(xlabel="expected width / width before", ylim=(len(names) - 0.5, -1))
     least = min((after / widths.before).min() for after in widths.after.values())

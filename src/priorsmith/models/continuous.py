@@ -149,7 +149,7 @@ def _fisher_factor(law: StandardNormal, cut: Array | None) -> Array:
     """The Cholesky factor (..., c, c) of Fisher's metric in location, log width and log shape."""
     top = np.arcsinh(law.reach)
     start = np.asarray(-top) if cut is None else np.arcsinh(cut).clip(-top, top)
-    if start.size > _CUTS and np.size(law.shape) == 1:  # one curve serves all the predictions
+    if start.size > _CUTS and (law.shape is None or law.shape.size == 1):  # one curve serves all
         table = _tabulated(law).reshape(_CUTS, -1)
         rows, rest = np.divmod((start + top) / (2 * top) * (_CUTS - 1 - 1e-9), 1)
         before, after = table[rows.astype(int)], table[rows.astype(int) + 1]

@@ -131,7 +131,7 @@ def precision_root(tangents: Array) -> Array:
     """R (n, d, d), with RᵀR the Fisher information plus the prior's unit precision."""
     count, dimension, _ = tangents.shape
     prior = np.broadcast_to(np.eye(dimension), (count, dimension, dimension))
-    return np.linalg.qr(np.concatenate([tangents, prior], axis=2).mT, mode="r")
+    return np.asarray(np.linalg.qr(np.concatenate([tangents, prior], axis=2).mT, mode="r"))
 
 
 def log_determinant(root: Array) -> Array:
