@@ -6,12 +6,12 @@ PLAIN_TESTS := not slurm and not install and not conda
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: results test lint test-slurm test-install test-conda test-lowest peers benchmark schema
+.PHONY: results test lint test-slurm test-install test-conda test-lowest peers benchmark schema site
 
 results: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
 
-test: lint
+test: lint site
 	$(BIN)/pytest -n $(CORES) --dist worksteal -m "$(PLAIN_TESTS)"
 
 lint: $(INSTALLED)
@@ -59,9 +59,14 @@ benchmark: peers
 
 schema: $(INSTALLED)
 	$(BIN)/priorsmith schema > config/schema.json
+	$(BIN)/python docs/make_reference.py
+
+# The manual, in site/. A broken link fails.
+site: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[arviz,petab,test]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[arviz,docs,petab,test]"
 	$(BIN)/python -m compileall -q src
 	touch $@

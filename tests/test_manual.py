@@ -1,6 +1,7 @@
 """The manual's snippets run, its study files are valid, and its links lead somewhere."""
 
 import re
+import runpy
 
 import numpy as np
 import pytest
@@ -108,6 +109,12 @@ def test_every_top_level_name_loads_and_is_typed():
     stub = (ROOT / "src/priorsmith/__init__.pyi").read_text("utf-8")
     for name in priorsmith.__all__:
         assert f"from {getattr(priorsmith, name).__module__} import {name} as {name}" in stub
+
+
+def test_the_reference_is_current():
+    """If not, run `make schema`."""
+    pages = runpy.run_path(str(ROOT / "docs/make_reference.py"))["pages"]()
+    assert [file.name for file, text in pages.items() if file.read_text("utf-8") != text] == []
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
