@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from costly_tasks import TASKS, Task
+from costly_tasks import TASKS, Task, epidemic
 from scipy.special import logsumexp
 
 import priorsmith as ps
@@ -75,8 +75,8 @@ def accuracy(truth: Truth, seed: int, _: float) -> str:
 
 
 def priorsmith(truth: Truth, seed: int, _: float) -> str:
-    for factor in (3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50):
-        result, divergence, seconds = emulated(truth, factor * (truth.unit.shape[1] + 2), seed)
+    for calls in (step * 2**power for power in range(6) for step in (10, 12, 14, 16, 18)):
+        result, divergence, seconds = emulated(truth, calls, seed)
         if divergence <= GOAL:
             break
     return f"{result.calls} calls, KL {divergence:.3f}, {seconds:.1f} s"
@@ -147,8 +147,8 @@ def draw_figure() -> None:
 
     [study] = read_settings(["examples/outbreak/study.yaml"]).studies.values()
     model, data = build_model(study.model), study.observation
-    model.costly = False  # so that no emulator has a part in the reference
-    exact = ps.fit(model, data, starts=4).posterior
+    twin = ps.Model(epidemic, model.space, model.noise, args={"count": 12, "every": 3})
+    exact = ps.fit(twin, data).posterior
     model.function.budget = Budget(study.model.calls or 0)
     result = ps.fit(model, data)
     calls = model.function.budget.points(model.function)

@@ -76,14 +76,14 @@ def absorption(theta: Array) -> Array:
     return 100 * first * t / volume * np.exp(-(first + second) * t / 2) * np.sinh(gap) / gap
 
 
-def epidemic(theta: Array) -> Array:
-    """The reported share of those infected, day by day."""
+def epidemic(theta: Array, count: int = 20, every: int = 2) -> Array:
+    """The reported share of those infected, `count` times, `every` few days."""
     contact, recovery, seed, reported = theta.T
 
     def slope(y: Array) -> Array:
         return np.array([-contact * y[0] * y[1], (contact * y[0] - recovery) * y[1]])
 
-    return 5000 * (reported * integrated(slope, np.array([1 - seed, seed]), 1, 20, 2)[:, 1]).T
+    return 5000 * (reported * integrated(slope, np.array([1 - seed, seed]), 1, count, every)[:, 1]).T
 
 
 def predation(theta: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from priorsmith.core.arrays import Array
 from priorsmith.core.seeds import generator
+from priorsmith.emulation.searches import cheap
 from priorsmith.information.geometry import principal_frame
 from priorsmith.models.chart import charted
 from priorsmith.models.model import Model
@@ -28,7 +29,8 @@ class Portrait:
 def portrait(model: Model, theta: Array) -> Portrait:
     """Of the atoms `theta`. Up to two outputs are shown as they are, more on principal axes."""
     rng, d = generator(0, "portrait"), model.space.dimension
-    count = _POINTS if model.function.vectorized and model.outputs <= 300 else 500
+    model = cheap(model)
+    count = _POINTS if not model.costly and model.outputs <= 300 else 500
     unit = np.vstack([scattered(count, d, rng), rng.random((count, d))])
     box = charted(model, keen=True)
     forecasts, region = model.forecast(theta), forecast_box(box, unit)
