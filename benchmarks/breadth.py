@@ -89,6 +89,12 @@ def fit(count: int, folder: Path) -> Case:
     return {"model": model, "observation": data, "fit": {}}, f"ps.fit({made}, {data})"
 
 
+def budgeted_fit(count: int, folder: Path) -> Case:
+    (model, made), data = formula(count, 0.1, "solve"), noisy_curve(count)
+    study = {"model": model | {"calls": 200}, "observation": data, "fit": {}}
+    return study, f"ps.fit({made.removesuffix(')')}, calls=200), {data})"
+
+
 def network(count: int, folder: Path) -> Case:
     """The same curve, as the logistic growth of a species in SBML."""
     sys.path.insert(0, str(ROOT / "tests"))
@@ -197,6 +203,7 @@ FEATURES = {
     "design": Feature("alternatives", 3, design),
     "best_design": Feature("measurements", 6, best_design),
     "fit": Feature("data", 100, fit),
+    "budgeted_fit": Feature("data", 100, budgeted_fit),
     "sbml_fit": Feature("data", 100, network),
     "search": Feature("data", 100, search),
     "select": Feature("data", 100, select_formula),

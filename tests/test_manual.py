@@ -61,6 +61,7 @@ CLAIMS = {
         and names["ranking"].names[0] == "σ = 0.1"
     ),
     "fitting.md": lambda names: abs(names["result"].parameters()["V"]["median"] - 200) < 5,
+    "costly-models.md": lambda names: names["result"].calls <= 60 and not names["result"].warnings,
     "noise.md": logistic_is_scipys,
     "formats.md": lambda names: len(names["rows"]["theta"]) == len(names["rows"]["x"]) > 0,
     "inference.md": inference_claims,
