@@ -83,7 +83,9 @@ def epidemic(theta: Array, count: int = 20, every: int = 2) -> Array:
     def slope(y: Array) -> Array:
         return np.array([-contact * y[0] * y[1], (contact * y[0] - recovery) * y[1]])
 
-    return 5000 * (reported * integrated(slope, np.array([1 - seed, seed]), 1, count, every)[:, 1]).T
+    return (
+        5000 * (reported * integrated(slope, np.array([1 - seed, seed]), 1, count, every)[:, 1]).T
+    )
 
 
 def predation(theta: Array) -> Array:

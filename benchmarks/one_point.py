@@ -72,7 +72,9 @@ def predation(theta: Array) -> Array:
         return [a - b * np.exp(y[1]), d * np.exp(y[0]) - c]
 
     times = np.arange(1.0, 21)
-    return solve_ivp(slope, (0, 20), np.log([33, 6]), t_eval=times, rtol=1e-11, atol=1e-11).y.ravel()
+    return solve_ivp(
+        slope, (0, 20), np.log([33, 6]), t_eval=times, rtol=1e-11, atol=1e-11
+    ).y.ravel()
 
 
 def time_cores() -> None:

@@ -6,6 +6,7 @@ from scipy.special import logsumexp
 from scipy.stats import lognorm, multivariate_normal, norm
 
 import priorsmith as ps
+from priorsmith.costly.needs import for_candidates
 
 TIMES = np.array([0.3, 1, 2, 4])
 DATA = [0.62, 0.33, 0.15, 0.01]
@@ -103,6 +104,18 @@ def test_select_and_prior_share_one_budget_and_state_the_emulators_error():
     assert prior.mutual_information == pytest.approx(capacity, abs=3 * prior.standard_error + 1e-6)
     assert prior.upper_bound >= capacity
     assert prior.details["calls"] == len(set(counted.points)) == len(counted.points) <= 120
+
+
+def test_a_candidate_on_which_the_model_fails_leaves_the_others_their_emulator():
+    def stiff(theta):
+        return np.where(theta[:, 1:] > 2.6, np.nan, decay(theta))
+
+    model = ps.Model(stiff, BOX, ps.Gaussian(0.1), may_fail=True, calls=70)
+    parts = {"full": ps.Candidate(), "fast": ps.Candidate(fix={"rate": 3})}
+    found = for_candidates(model, parts, DATA, seed=0)
+    assert len(found.emulator.failures)
+    assert list(found.parts) == ["full"]
+    assert found.error < 0.06
 
 
 def test_a_prior_that_the_budget_cannot_find_says_so():

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorsmith.core.arrays import Array, real_array
+from priorsmith.core.errors import InputError
 from priorsmith.core.progress import progress
 from priorsmith.core.seeds import child_seed, generator
 from priorsmith.costly.scout import Outlook, Scout
@@ -27,6 +28,7 @@ from priorsmith.emulation.survey import (
     require_working,
 )
 from priorsmith.models.budget import Calls
+from priorsmith.models.likelihood import Fittable
 from priorsmith.models.model import Model
 from priorsmith.posterior.fit import best_and_evidence
 from priorsmith.selection.candidate import Restriction
@@ -71,6 +73,7 @@ class _Campaign:
     ) -> None:
         self.subject, self.observation, self.seed = subject, observation, seed
         self.calls, self.inputs = first_calls(subject)
+        self.present: Fittable
         self.present, self.data = subject.model.observed(observation)  # type: ignore[arg-type]
         self.kept = np.ones(self.calls.results.shape[1], dtype=bool)
         if observation is not None:
@@ -121,6 +124,12 @@ class _Campaign:
             if len(set(trial.of(good))) > len(centres) and (own < 0.6 * next_nearest).all():
                 centres, cells = trial.centres, trial
         return cells
+
+    def look(self, emulator: Emulator, rng: np.random.Generator) -> dict[str, Outlook]:
+        seen = {name: scout.look(emulator, rng) for name, scout in self.scouts.items()}
+        if not (outlooks := {name: outlook for name, outlook in seen.items() if outlook}):
+            raise InputError("the likelihood is zero at every point that was tried")
+        return outlooks
 
     def lead(self, emulator: Emulator) -> Array | None:
         """θ of the highest far call whose log L stands out above what the others predict."""
@@ -211,7 +220,7 @@ def emulate_near_data(
             number, before = number + 1, budget.spent
             rng, left = generator(seed, "near", number), most - budget.spent - checks
             emulator = run.train()
-            outlooks = {name: scout.look(emulator, rng) for name, scout in run.scouts.items()}
+            outlooks = run.look(emulator, rng)
             top = max(outlook.height for outlook in outlooks.values())
             allowed = {name: _LENIENCE * (top - o.height) for name, o in outlooks.items()}
             wanting = [o for name, o in outlooks.items() if o.doubt > wanted + allowed[name]]
@@ -219,7 +228,7 @@ def emulate_near_data(
             share = count if not wanting else count // 4 * (left > 6 * size)
             far = np.empty((0, subject.space.dimension))
             if share > 0 and (wanting or searched < _MOST_SEARCH * size):
-                name = list(parts)[number % len(parts)]
+                name = list(outlooks)[number % len(outlooks)]
                 far = run.scouts[name].unexplored(emulator, outlooks[name].height, rng)
                 far = emulator.most_telling(far, np.ones(len(far)), share) if len(far) else far
             lead = run.lead(emulator) if not wanting else None
@@ -237,9 +246,9 @@ def emulate_near_data(
                 if budget.spent > before:
                     bar.update(budget.spent - before)
                     continue
-            draws = {name: run.posterior(emulator, name, number) for name in parts}
+            draws = {name: run.posterior(emulator, name, number) for name in outlooks}
             expected = {name: run.expected(emulator, own) for name, own in draws.items()}
-            unsure = [draws[name] for name in parts if expected[name] > 2 * wanted + allowed[name]]
+            unsure = [draws[name] for name in draws if expected[name] > 2 * wanted + allowed[name]]
             if unsure and left > 0:  # the section finds weight where the scouts did not
                 pool = np.vstack(unsure)
                 edge = 1 + 30 * (emulator.safety(pool) < 0.7)
@@ -247,7 +256,7 @@ def emulate_near_data(
                 if budget.spent > before:
                     continue
             found = run.check(emulator, draws, checks)
-            good = all(found[name].error < 3 * _WANTED + allowed[name] for name in parts)
+            good = all(found[name].error < 3 * _WANTED + allowed[name] for name in found)
             if good or most - budget.spent < checks or budget.spent == before:
                 return _concluded(emulator, found, outlooks, draws, budget.spent)
             wanted /= 2  # the emulator was too sure of itself

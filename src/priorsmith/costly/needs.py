@@ -41,7 +41,7 @@ def for_candidates(
     share: float = 1,
 ) -> Emulation:
     """Exact where each candidate's posterior is. All are parts of `model`."""
-    parts, points = {}, [np.empty((0, model.space.dimension))]
+    parts, points = dict[str, Restriction](), [np.empty((0, model.space.dimension))]
     for name, candidate in candidates.items():
         with naming(name) if name else nullcontext():
             part = Restriction(model.space, candidate.fix, candidate.tie)

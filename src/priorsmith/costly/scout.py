@@ -81,7 +81,8 @@ class Scout:
         heights = merits[best][order].clip(min=-1e300)
         return Calls(options[best], calls.results)[order], heights[:1] - heights
 
-    def look(self, emulator: Emulator, rng: np.random.Generator) -> Outlook:
+    def look(self, emulator: Emulator, rng: np.random.Generator) -> Outlook | None:
+        """None if the likelihood is zero wherever it looks, as on a face where the model fails."""
         calls, below = self.ranked(emulator.calls, emulator.inputs)
         see, d = self._seer(emulator), self.part.space.dimension
         if len(calls) < 3:  # a face that has no calls of its own yet
@@ -100,6 +101,8 @@ class Scout:
         )
         found = _distinct(climb(cautious, starts, tolerance=0.05, iterations=15))
         heights, deviations = see(found.points)
+        if not np.isfinite(heights[0]):
+            return None
         top, below_top = heights[0], found.values[0] - found.values
         hopeful = self._odds(top - heights, deviations) < _SURE_OF_A_SUMMIT
         found, deviations, below_top = found[hopeful], deviations[hopeful], below_top[hopeful]
@@ -179,7 +182,7 @@ def _distinct(summits: Summits) -> Summits:
     """The highest first, and each only once."""
     summits = summits[np.argsort(-summits.values)[: max(np.isfinite(summits.values).sum(), 1)]]
     same = summits.squared_distances(summits.points) < 2
-    return summits[~np.triu(same, 1).any(axis=0)]
+    return summits[np.flatnonzero(~np.triu(same, 1).any(axis=0))]
 
 
 def _around(summits: Summits, temperature: float, rng: np.random.Generator) -> Array:

@@ -106,7 +106,9 @@ def emulate_region(
                 return None
             # An optional emulator is there to save time, and each call makes it slower.
             wanted = aim.wanted * max(aim.optional * (len(calls) / 200) ** 2, 1)
-            done = history[-1][1] < min(3 * wanted, aim.useful / 5) or _stalled(history, inside.max(), aim)
+            done = history[-1][1] < min(3 * wanted, aim.useful / 5) or _stalled(
+                history, inside.max(), aim
+            )
             count = min(max(aim.batch, 2 * int(_GROWTH * len(inside) / 2)), _MOST_AT_ONCE, left())
             if count > 0 and not done:
                 call("refine", _telling(emulator, errors, draw(3 * count + 200, rng), count))

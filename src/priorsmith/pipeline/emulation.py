@@ -102,9 +102,14 @@ def require_enough(job: Job) -> None:
             raise InputError(f"{calls} `calls` cannot serve {names}: give at least {least}")
 
 
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    """In a study file, a section or a `search` with nothing after it is asked for."""
+    return {k: _given(v) if k == "select" else v for k, v in settings.items() if v is not None}
+
+
 def _questions(job: Job) -> Iterator[_Question]:
     """`fit`, its predictions, `select`, `prior`, `sweep` and `design`."""
-    study = Study.model_validate({key: v for key, v in job.settings.items() if v is not None})
+    study = Study.model_validate(_given(job.settings))
     seed, data = job.seed, job.observation()
     model, select, design = study.model, study.select, study.design
 
