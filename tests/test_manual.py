@@ -71,6 +71,9 @@ CLAIMS = {
     ),
     # Three Gaussians of width 0.01.
     "nested-sampling.md": lambda names: abs(names["sharper"].log_evidence + 11.059) < 0.03,
+    "optimal-priors.md": lambda names: (
+        names["signal"](np.array([[1, 2, 3, 0]]), [0.2]) == pytest.approx(np.exp(-1))
+    ),
     "reproduction.md": lambda names: (
         (round(names["flat"], 3), round(names["on_grid"], 2)) == (1.179, 1.22)
     ),

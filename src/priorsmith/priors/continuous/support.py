@@ -1,6 +1,5 @@
 """The set of predictions that a model can make, and the best fits of many data to it."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -93,8 +92,8 @@ def _samples(noise: Noise) -> bool:
 
 
 def error_share(model: Model) -> float:
-    """The error to aim for, as a share of a large score. It is larger where draws are dear."""
-    return (0.002 if model.noise.normal else 0.005) * math.sqrt(8 / affordable(model, 8))
+    """An error that is small enough, as a share of a large score, where draws are dear."""
+    return 0.0 if model.noise.normal and affordable(model, 2) == 2 else 0.005
 
 
 def some_rows(matrix: Array) -> Array:
