@@ -55,6 +55,8 @@ benchmark: peers
 	$(BIN)/python benchmarks/priors.py --limit 10
 	$(BIN)/python benchmarks/design_pyro.py --seconds 16
 	$(BIN)/python benchmarks/evidence.py --data $(DATA) --limit 60
+	$(BIN)/python benchmarks/fit.py --data $(DATA)
+	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/inference.py peers --budgets 2000 10000
 
 schema: $(INSTALLED)

@@ -25,7 +25,10 @@ def fit(
     seed: int = 0,
     **settings: Any,
 ) -> "FitResult":
-    """The posterior under the given distributions. `settings` are a study's `fit` keys."""
+    """The posterior, best fit and evidence of an `observation` (m,), in which NaN is missing.
+
+    A `Likelihood` takes no observation. `settings` are a study's `fit` keys.
+    """
     chosen = FitSettings.read(settings)
     if has_budget(model):
         from priorsmith.costly.sections import fit_emulated
@@ -60,7 +63,11 @@ def select(
     seed: int = 0,
     **settings: Any,
 ) -> "Selection":
-    """Score `candidates`, or else the full model and its faces. `settings` are `select`'s keys."""
+    """Rank `candidates` by name, or else the full model and its faces, on an `observation` (m,).
+
+    Without one, only the information and the NML normaliser are scored. `settings` are a study's
+    `select` keys, such as `search={...}`; `fit=` takes an earlier fit of `model` to these data.
+    """
     if isinstance(model, Simulator):
         from priorsmith.learned.select import select_simulator
 

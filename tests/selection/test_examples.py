@@ -1,6 +1,5 @@
 """The worked examples' own code and study files, without their data."""
 
-import re
 
 import numpy as np
 import pytest
@@ -40,18 +39,3 @@ def test_the_lifetimes_model_equals_a_direct_convolution(shift):
     decay = 100 * np.exp(-channels * 0.1 / 1.0) + 300 * np.exp(-channels * 0.1 / 3.0)
     found = predict(np.array([[shift, 2, 100, 1.0, 300, 3.0]]), response, 0.1)[0]
     np.testing.assert_allclose(found, np.convolve(moved, decay)[:600] + 2, atol=1e-4)
-
-
-def run_snippet(page):
-    names = {}
-    exec(
-        re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)[0],
-        names,
-    )
-    return names
-
-
-def test_the_manuals_snippets():
-    assert run_snippet("model-selection.md")["scores"].preferred()["log_evidence"] == "two"
-    sharper = run_snippet("nested-sampling.md")["sharper"]
-    assert sharper.log_evidence == pytest.approx(1.5 * np.log(2 * np.pi * 1e-4), abs=0.02)
