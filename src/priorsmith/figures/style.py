@@ -2,12 +2,13 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from colorsys import hsv_to_rgb
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import hsv_to_rgb, to_hex
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -36,7 +37,7 @@ def candidate_colours(names: Iterable[str]) -> dict[str, str]:
     Black is for the data. Past the palette, hues step by the golden angle.
     """
     return {
-        name: COLOURS[i] if i < 6 else to_hex(hsv_to_rgb([i * 0.382 % 1, 0.8, 0.5 + i % 3 / 8]))
+        name: COLOURS[i] if i < 6 else to_hex(hsv_to_rgb(i * 0.382 % 1, 0.8, 0.5 + i % 3 / 8))
         for i, name in enumerate(names)
     }
 

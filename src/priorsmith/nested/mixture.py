@@ -165,7 +165,7 @@ def _splits(points: Array, fewest: int) -> list[tuple[Array, Array]]:
     count = len(points)
     centred = points - points.mean(axis=0)
     along = np.hstack([centred, centred @ np.linalg.eigh(centred.T @ centred)[1]])
-    along /= np.sqrt(np.vecdot(along, along, axis=0)) + 1e-300
+    along /= np.sqrt(np.vecdot(along.T, along.T)) + 1e-300
     ordered = np.sort(along, axis=0)
     sizes = np.arange(fewest, count - fewest + 1)[:, None]
     cuts, balance = slice(fewest - 1, count - fewest), sizes * (count - sizes)

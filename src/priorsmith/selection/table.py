@@ -93,7 +93,9 @@ class Selection(Tabular):
 
     def ranked(self) -> list[Row]:
         """By a search's criterion; the rest by the evidence, then BIC, then information."""
-        order = [c for c in ("log_evidence", "bic", "mutual_information") if c in self.columns]
+        order: list[str] = [
+            c for c in ("log_evidence", "bic", "mutual_information") if c in self.columns
+        ]
         order = [self.search.column, *order] if self.search else order
         rows = [row for column in order for row in self.ranking(column)]
         return list(dict.fromkeys([*rows, *self.rows]))

@@ -113,7 +113,9 @@ class Gaussian(Continuous):
                     np.hstack([weights * predictions, -weights / 2]) @ np.hstack([data, data**2]).T
                 )
                 return (table - constants / 2).clip(min=-1e30)
-            if np.ndim(self._share) > 1 or self._scale.ndim > 1:  # a width for each prediction
+            if (
+                np.ndim(0 if self._share is None else self._share) > 1 or self._scale.ndim > 1
+            ):  # a width for each prediction
                 return np.array([self.log_likelihood(x, predictions) for x in data]).T.clip(-1e30)
         if not self.normal:
             return super().log_likelihood_table(data, predictions)

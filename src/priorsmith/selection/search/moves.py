@@ -85,7 +85,7 @@ def _rises(trials: Trials, here: Trial, freed: Array) -> Array:
     covariance = free @ np.linalg.solve(free.T @ curvature @ free, free.T)
     # Each freed parameter's direction, with the free ones following their best values.
     ways = np.hstack([0 * axes[:, :1], axes[:, freed] - covariance @ curvature @ axes[:, freed]])
-    bends, pulls = np.vecdot(ways, curvature @ ways, axis=0).clip(min=1e-14), gradient @ ways
+    bends, pulls = np.vecdot(ways.T, ways.T @ curvature).clip(min=1e-14), gradient @ ways
     steps = -pulls / bends
     steps[1:] = steps[1:].clip(*(local.room * lengths)[:, freed])
     gains = steps * (2 * pulls + bends * steps)

@@ -103,7 +103,7 @@ def _named(space: Space, name: str) -> list[int]:
 def _held(space: Space, settings: SimplestSettings) -> list[tuple[int, float]]:
     if settings.fix is None:
         return [(space.index(n), value) for face in box_faces(space) for n, value in face.items()]
-    held = {}
+    held: dict[tuple[int, float], None] = {}
     for name, values in settings.fix.items():
         for i in _named(space, name):
             ends = {"lower": space.lower[i], "upper": space.upper[i]}

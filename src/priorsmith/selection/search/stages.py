@@ -51,7 +51,8 @@ class Simplification:
             require_within(model.space.dimension, MAX_DIMENSION, "parameters")
             require_continuous(model.space)
             self.options = Options(model.space, self.search)
-            self.model, self.data = model.observed(observation)  # type: ignore[arg-type]
+            present, self.data = model.observed(observation)  # type: ignore[arg-type]
+            self.model: Fittable = present
             self.count = settings.bic_m or len(self.data) or None
             if self.search.criterion == "nml":
                 refuse_likelihood(model, "NML")
