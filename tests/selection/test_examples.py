@@ -1,6 +1,5 @@
 """The worked examples' own code and study files, without their data."""
 
-
 import numpy as np
 import pytest
 
