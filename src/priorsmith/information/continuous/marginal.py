@@ -84,7 +84,12 @@ class Pool:
                 else part.blurred.log_likelihood_table(x[narrow], y).T
                 for (part, x, y), entries in zip(parts, tables, strict=True)
             ]
-            starts = np.argpartition(-reduce(np.add, blurred), self._effort.starts, axis=1)
+            ranking = reduce(np.add, blurred)
+            if view.prior.size < np.inf:  # its draws repeat, and copies would hide other modes
+                ranking = np.where(
+                    self._copies(None if truth is None else truth[narrow]), -np.inf, ranking
+                )
+            starts = np.argpartition(-ranking, self._effort.starts, axis=1)
             local, gained = self._local(
                 rows_of(data, narrow),
                 self._scores[starts[:, : self._effort.starts]],
@@ -95,6 +100,12 @@ class Pool:
             for field in fields(Marginals):
                 getattr(found, field.name)[narrow[better]] = getattr(local, field.name)[better]
         return found
+
+    def _copies(self, truth: Array | None) -> Array:
+        """Which of the pool's points repeat an earlier one, or else each row of `truth`."""
+        copies = np.ones(len(self._scores), dtype=bool)
+        copies[np.unique(self._scores, axis=0, return_index=True)[1]] = False
+        return copies if truth is None else copies | (truth[:, None] == self._scores).all(axis=2)
 
     def _local(
         self, data: list[Array], starts: Array, truth: Array | None

@@ -36,6 +36,7 @@ _REACH = 5.5  # noise widths
 _SAMPLED_UP_TO = 9.0  # nats; beyond this a few thousand points cannot stand for the model
 _GOOD_ERROR, _POOR_ERROR = 0.02, 0.1  # another method is tried above each
 _LONG = 400  # outputs from which annealing, on their principal axes, is the quickest
+_THOROUGH = Effort(starts=12, draws=32)  # where parameters reach a prediction in several ways
 _BLOCK, _MOST_BLOCKS = 160, 13  # data sets for the nested sum
 
 
@@ -95,11 +96,14 @@ def _nested(volume: VolumePrior, seed: int) -> Estimate:
     """Z = E[max p(x | θ) / p(x)] under any prior, and under this one the ratio is nearly even."""
     model, prior, rng = volume.model, volume.scored(), generator(seed, "nested nml")
     view, size = View(prior, Part.of(volume.box)), affordable(model, _BLOCK)
-    columns = np.empty((3, 0))
+    columns, effort = np.empty((3, 0)), Effort()
     for _ in range(_MOST_BLOCKS):
         scores = prior.draw(size, rng)
         data = model.noise.sample(view.outputs(scores)[0], rng)
-        found = Pool(view, Effort(), rng).marginals([data], scores)
+        found = Pool(view, effort, rng).marginals([data], scores)
+        if not columns.size and effort != _THOROUGH and found.missed.mean() > _GOOD_ERROR:
+            effort = _THOROUGH
+            continue
         starts = [volume.box.chart.to_theta(prior.theta(each)) for each in (scores, found.draws)]
         best = np.maximum(*(local_fits(model, data, s, tolerance=1e-3)[1] for s in starts))
         columns = np.hstack([columns, [best - found.value, found.width, found.missed]])
