@@ -1,6 +1,7 @@
 """Progress bars that appear only once a job proves long."""
 
 import sys
+from multiprocessing import parent_process
 from typing import Any
 
 from tqdm import tqdm
@@ -19,4 +20,5 @@ def progress(description: str, total: int | None = None, unit: str = "step") -> 
         mininterval=0.2 if live else 20,
         bar_format=layout if total else None,
         leave=False,
+        position=int(live and parent_process() is not None),  # a job's is below the run's
     )

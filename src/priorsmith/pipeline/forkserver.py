@@ -14,6 +14,7 @@ import subprocess
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -30,7 +31,6 @@ _SHARED = {"priorsmith", "snakemake", "numpy", "scipy", "pandas", "matplotlib", 
 _SHARED |= {"fontTools", "PIL", "petab", "libsbml", "sympy", "roadrunner", "llvmlite"}
 _ENVIRONMENT = ONE_THREAD | {
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or looking for a GPU would bar forks from it
-    "TQDM_POSITION": "1" if os.isatty(2) else "0",  # below the run's own bar
 }
 
 
@@ -142,7 +142,8 @@ def _run(command: Sequence[str], caller: Connection) -> None:
         sys.exit("".join(traceback.format_exception(error)))  # without the server's frames
     finally:
         flush_open_files()
-        atexit._run_exitfuncs()
+        with warnings.catch_warnings(action="ignore"):  # libraries' own, blamed on this line
+            atexit._run_exitfuncs()
     with suppress(ConnectionError):  # what it imported only as it ran, the next job may need too
         caller.send([name for name in list(sys.modules) if name not in known])
 
