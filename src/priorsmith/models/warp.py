@@ -19,7 +19,7 @@ class Warp:
         self._ends = values[0], values[-1]
         low, self._centre, high = np.interp([0.3, 0.5, 0.7], shares, values)
         self._scale = 2 * min(high - self._centre, self._centre - low) + 1e-9 * abs(self._centre)
-        self._scale = max(self._scale, 1e-100)
+        self._scale = np.maximum(self._scale, 1e-100)
         places = self._compressed(values)
         even = np.linspace(places[0], places[-1], 25)
         knots = np.union1d(np.interp(_LEVELS, shares, places), even)
