@@ -12,6 +12,8 @@ from priorsmith.models.model import Model as Model
 from priorsmith.models.noise.base import Noise as Noise
 from priorsmith.models.noise.binomial import Binomial as Binomial
 from priorsmith.models.noise.gaussian import Gaussian as Gaussian
+from priorsmith.models.noise.laplace import Laplace as Laplace
+from priorsmith.models.noise.loglaplace import LogLaplace as LogLaplace
 from priorsmith.models.noise.lognormal import LogNormal as LogNormal
 from priorsmith.models.noise.multinomial import Multinomial as Multinomial
 from priorsmith.models.noise.negative_binomial import NegativeBinomial as NegativeBinomial
@@ -31,5 +33,7 @@ from priorsmith.questions import optimal_prior as optimal_prior
 from priorsmith.questions import select as select
 from priorsmith.selection.candidate import Candidate as Candidate
 from priorsmith.study.build import builtin as builtin
+from priorsmith.study.petab.problem import read_petab as read_petab
+from priorsmith.study.petab.problem import read_sbml as read_sbml
 
 __version__: str
