@@ -14,8 +14,8 @@ from priorsmith.storage.simulations import read_simulations
 
 SELECT_FIGURES = {"select_scores_figure", "select_fits_figure", "select_maps_figure"}
 SELECT = {"select_information", "select_scores", "select_maps", *SELECT_FIGURES}
-PRIOR_FIGURES = {"prior_figures", "prior_posterior_figure"}
-AFTER_ATOMS = {"prior_tables", "prior_posterior", *PRIOR_FIGURES}
+PRIOR_FIGURES = {"prior_figures", "prior_posterior_figure", "prior_ladder_figure"}
+AFTER_ATOMS = {"prior_reading", "prior_tables", "prior_posterior", *PRIOR_FIGURES}
 PRIOR = {"prior_grid", "prior_iterate", "prior_refine", *AFTER_ATOMS}
 INFER_FIGURES = {"infer_figures", "infer_bands_figure"}
 ROUNDS = {"infer_train", "infer_sample", "infer_propose"}
@@ -52,7 +52,7 @@ def test_an_edit_reruns_what_depends_on_it(project, file, old, new, rerun):
 
 def test_new_observation_does_not_solve_for_the_prior_again(project):
     edit(project / "decay.csv", "0.2", "0.3")
-    kept = {"prior_figures", "select_information"}
+    kept = {"prior_figures", "prior_reading", "prior_ladder_figure", "select_information"}
     assert pending_rules(project) == (AFTER_ATOMS | SELECT) - kept
 
 

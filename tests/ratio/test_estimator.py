@@ -75,9 +75,10 @@ def test_swyfts_trainer_evaluates_the_estimator(gaussian):
     )
 
 
+SLOPES = np.linspace(-1.5, 1.5, 30)  # data that are all alike go to summaries instead
 NOISES = {
-    "channels": lambda theta, rng: theta + rng.standard_t(2, (len(theta), 30)),
-    "counts": lambda theta, rng: rng.poisson(np.exp(theta) * np.ones(30)),
+    "channels": lambda theta, rng: theta * SLOPES + rng.standard_t(2, (len(theta), 30)),
+    "counts": lambda theta, rng: rng.poisson(np.exp(theta * SLOPES)),
     "series": lambda theta, rng: (
         ((z := rng.normal(size=(len(theta), 13)))[:, 1:] + 0.6 * theta * z[:, :-1])
         * np.linspace(1, 3, 12)

@@ -20,6 +20,7 @@ from priorsmith.priors.continuous.support import affordable, error_share, some_r
 _DRAWS = 4096
 _HEADROOM = 2.5  # nats that I must stay below the entropy of draws: their bias is near e^-headroom
 _GRID_HEADROOM = 1.2  # the same for each axis of a grid; its nodes are then 1.25 widths apart
+_FEW_OUTPUTS = 3  # integrals over so few data are sums on a lattice
 _CELL = 0.15  # noise widths
 
 
@@ -67,7 +68,23 @@ def information_of_density(
         return information_of_points(model, prior, seed)
     if found.value > entr(counts / count).sum() - _HEADROOM:
         return found, None
-    return found, _merged(model, Cloud(model.forecast(points), counts / count))
+    cloud = Cloud(model.forecast(points), counts / count)
+    if jeffreys is None and model.outputs <= _FEW_OUTPUTS and model.noise.flat:
+        found = min(found, _on_draws(model, draws, seed), key=lambda estimate: estimate.error)
+    return found, _merged(model, cloud)
+
+
+def _on_draws(model: Model, draws: Array, seed: int) -> Estimate:
+    """A sum over all the draws. Its change from each half's value measures their scatter."""
+    forecasts = model.forecast(draws)
+    whole, *halves = (
+        mutual_information(model.noise, part, np.full(len(part), 1 / len(part)), seed=seed)
+        for part in (forecasts, *np.array_split(forecasts, 2))
+    )
+    change = max(abs(whole.value - half.value) for half in halves)
+    return Estimate(
+        whole.value, float(np.hypot(whole.error, max(change, 1 / len(draws)))), "sampled"
+    )
 
 
 def _on_grid(
@@ -75,7 +92,7 @@ def _on_grid(
 ) -> tuple[Estimate, Cloud] | None:
     """A sum over the prior's nodes, if it has them and they are closer than the noise is wide."""
     points, volume, d = jeffreys.points, jeffreys.log_normaliser, model.space.dimension
-    small = model.outputs <= 3 or len(points) <= count
+    small = model.outputs <= _FEW_OUTPUTS or len(points) <= count
     if volume.method != "quadrature" or not (small and model.noise.flat):
         return None
     ceiling = entr(points.weights).sum() - _GRID_HEADROOM * d
