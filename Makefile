@@ -6,13 +6,17 @@ PLAIN_TESTS := not slurm and not install and not conda
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: results test lint test-slurm test-install test-conda test-lowest peers benchmark schema site
+.PHONY: results test test-long lint test-slurm test-install test-conda test-lowest peers benchmark schema site
 
 results: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
 
 test: lint site
-	$(BIN)/pytest -n $(CORES) --dist worksteal -m "$(PLAIN_TESTS)"
+	$(BIN)/pytest -n $(CORES) --dist worksteal -m "not long and $(PLAIN_TESTS)"
+
+# The tests that take the most time for what they add: kills, coverage over seeds, learnt priors.
+test-long: $(INSTALLED)
+	$(BIN)/pytest -n $(CORES) --dist worksteal -m long
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

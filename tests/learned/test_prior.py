@@ -27,6 +27,7 @@ UNIT = {"theta": (0, 1)}
     ],
     ids=["coin", "gaussian", "exponentials", "poisson"],
 )
+@pytest.mark.long
 def test_a_hidden_likelihood_gives_nearly_the_capacity(model):
     found = optimal_prior(model.as_simulator(), seed=1)
     atoms = found.atoms
@@ -38,6 +39,7 @@ def test_a_hidden_likelihood_gives_nearly_the_capacity(model):
     assert found.converged and not found.warnings
 
 
+@pytest.mark.long
 def test_information_in_the_noise_alone_is_found():
     def spread(theta, rng):
         return np.exp(3 * theta) * rng.standard_normal(theta.shape)
@@ -66,6 +68,7 @@ def test_a_simulator_that_ignores_theta_reports_nothing_and_spends_its_budget():
     assert sum(sizes) == found.details["simulations"] == 2001
 
 
+@pytest.mark.long
 def test_failure_is_an_outcome_and_the_seed_repeats():
     def fails_above_half(theta, rng):
         return np.where(theta > 0.5, np.nan, rng.standard_normal(theta.shape))

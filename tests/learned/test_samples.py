@@ -63,6 +63,7 @@ def test_refusals_name_their_cause():
         grouped([1, 2, 3], [1, 2])
 
 
+@pytest.mark.long
 def test_counted_tables_have_narrow_intervals_that_cover():
     covered = 0
     for seed in range(20):

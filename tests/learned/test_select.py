@@ -38,6 +38,7 @@ def test_a_coin_under_three_priors():
     assert "no likelihood" in found.warnings[-1]
 
 
+@pytest.mark.long
 def test_simulators_of_their_own_with_unbounded_parameters():
     observation = 0.3 + 0.9 * GRID + 0.7 * np.random.default_rng(0).standard_normal(10)
     candidates = {

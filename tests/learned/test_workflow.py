@@ -31,6 +31,7 @@ def simulate(theta, rng):
 """
 
 
+@pytest.mark.long
 def test_every_kind_of_study_writes_its_results_within_the_budget(tmp_path):
     rng = np.random.default_rng(0)
     cells = [f"{dose} ng,{rng.normal(dose)}" for dose in [0, 9] * 100]

@@ -56,6 +56,7 @@ def test_evidence_is_within_three_stated_errors(name):
     assert refined.effective_sample_size >= 4000
 
 
+@pytest.mark.long
 def test_stated_errors_match_the_scatter_over_seeds():
     runs = [nested_sample(correlated(3), 3, seed=seed, live_points=150) for seed in range(40)]
     pulls = np.array([run.log_evidence / run.log_evidence_error for run in runs])

@@ -82,6 +82,7 @@ def test_repeats_narrow_the_posterior():
     np.testing.assert_allclose(result.posterior.standard_deviation(), WIDTHS / 2, rtol=0.15)
 
 
+@pytest.mark.long
 def test_the_memory_of_a_series_is_found():
     def simulate(theta, rng):
         series = rng.standard_normal((80, len(theta)))
@@ -99,6 +100,7 @@ def test_the_memory_of_a_series_is_found():
     assert result.posterior.standard_deviation()[0] == pytest.approx(precision**-0.5, rel=0.2)
 
 
+@pytest.mark.long
 def test_a_simulator_without_noise_keeps_both_solutions():
     simulator = Simulator(lambda theta, rng: theta**2, {"a": (-1, 1)})
     with pytest.warns(UserWarning, match="no noise"):

@@ -5,6 +5,7 @@ import subprocess
 import time
 from contextlib import suppress
 
+import pytest
 from pipeline.project import PRIORSMITH, RUN, edit, numbers, run, simulated, write_project
 
 
@@ -27,6 +28,7 @@ def without_provenance(found):
     }
 
 
+@pytest.mark.long
 def test_ten_kills_change_no_number_and_repeat_only_chunks_in_flight(finished, tmp_path):
     """`finished` ran unbroken on one core; this runs on two."""
     folder = write_project(tmp_path)
@@ -48,6 +50,7 @@ def test_ten_kills_change_no_number_and_repeat_only_chunks_in_flight(finished, t
     assert len(simulated(folder)) - len(simulated(finished)) <= 10 * 2
 
 
+@pytest.mark.long
 def test_second_run_in_a_folder_is_refused_and_harms_nothing(project, finished):
     edit(project / "decay.py", "import shape", HOLD)
     (project / "other.yaml").write_text("studies: {coin: {model: {builtin: bernoulli}, prior: {}}}")

@@ -84,6 +84,7 @@ def test_results_of_unknown_origin_are_not_trusted(project):
     assert pending_rules(project) >= PRIOR | SELECT | INFER
 
 
+@pytest.mark.long
 def test_new_study_leaves_the_others_alone(project):
     before = {path: path.stat().st_mtime_ns for path in (project / "results").glob("*/**/*.*")}
     edit(

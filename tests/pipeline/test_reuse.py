@@ -6,6 +6,7 @@ import pytest
 from pipeline.project import RUN, edit, run, simulated
 
 
+@pytest.mark.long
 def test_stored_and_brought_simulations_are_pooled_without_bias(project):
     """The store holds a round drawn around the old observation, two widths from the new one."""
     rng = np.random.default_rng(0)

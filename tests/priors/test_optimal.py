@@ -185,6 +185,7 @@ def surface(theta):
 
 @settings(max_examples=6)
 @given(st.floats(0.15, 0.6), st.floats(0.4, 3), st.floats(-9, 9), st.floats(1, 2))
+@pytest.mark.long
 def test_information_is_invariant_and_never_rises_with_sigma(sigma, power, decades, factor):
     def information(predict, noise, second=UNIT):
         prior = optimal_prior(model_of(predict, Gaussian(noise), UNIT, second))

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from priorsmith.models.model import Model
 from priorsmith.models.noise.poisson import Poisson
@@ -16,6 +17,7 @@ def epidemic(theta):
     return np.column_stack(counts[11::12])
 
 
+@pytest.mark.long
 def test_atoms_settle_where_long_strides_would_make_them_oscillate():
     model = Model(epidemic, {"contact": (0.3, 1), "recovery": (0, 0.5)}, Poisson())
     prior = optimal_prior(model, seed=1, steps=60)

@@ -114,6 +114,7 @@ def test_rivals_of_a_coin():
     assert not found.warnings
 
 
+@pytest.mark.long
 def test_a_worst_case_far_beyond_the_priors_own_draws():
     """The mean of 12 uniform parameters follows the Irwin–Hall law; its ends are 12 sd away."""
     model = model_of(lambda t: t.mean(axis=1, keepdims=True), Gaussian(0.02), *[UNIT] * 12)

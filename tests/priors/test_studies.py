@@ -57,6 +57,7 @@ def read(path):
     return json.loads(path.read_text()) if path.suffix == ".json" else pd.read_csv(path)
 
 
+@pytest.mark.long
 def test_results(results):
     """One test, so that parallel workers do not each run the workflow."""
     functions = {}

@@ -73,6 +73,7 @@ def test_every_score_of_a_segment_and_of_its_ends():
     assert selection.verdict()[0] == "The evidence, NML and BIC prefer 'full'."
 
 
+@pytest.mark.long
 def test_a_point_at_a_time_model_gets_the_same_scores_from_few_calls():
     calls = []
 
@@ -165,6 +166,7 @@ def test_a_bounded_evidence_gives_a_bounded_factor():
         (bernoulli.build(12), [5]),
     ],
 )
+@pytest.mark.long
 def test_maps_agree_with_the_table_at_the_observation_and_all_figures_draw(model, data, tmp_path):
     name = model.space.names[0]
     candidates = {"a$b$": Candidate(), "_50%": Candidate(fix={name: 0.8})}

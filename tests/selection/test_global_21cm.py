@@ -35,6 +35,7 @@ def test_radiometer_noise():
 
 
 @pytest.mark.parametrize("depth", [0.0, 0.5])
+@pytest.mark.long
 def test_selection_finds_a_trough_under_the_foreground_only_if_it_is_there(depth):
     common = {"band": (51, 99), "channels": 60, "foreground": True}
     model = build(**common)
