@@ -23,6 +23,6 @@ def test_installed_copy_runs_a_study_outside_the_checkout(tmp_path, source):
     )
     command, folder = str(tmp_path / "env/bin/priorsmith"), tmp_path / "my study"
     run(tmp_path, "init", folder.name, command=command)
-    assert "shipped/Snakefile" in run(folder, *RUN, command=command)
-    for name in ("prior/atoms.csv", "select/scores.csv", "infer/posterior.csv"):
+    assert "shipped/profiles" in run(folder, *RUN, command=command)
+    for name in ("fit/posterior.csv", "select/scores.csv"):
         assert (folder / "results/decay" / name).stat().st_size
